@@ -1,0 +1,48 @@
+"""The one exception tree. Raise anywhere; the runner turns it into a failed result."""
+
+from __future__ import annotations
+
+
+class PostbootError(Exception):
+    """A failure that the user can act on. Its text names the object, the cause and the way out."""
+
+
+class InputError(PostbootError):
+    """An option, a file or a stored document that cannot be used."""
+
+
+class ClusterError(PostbootError):
+    """The cluster is not in a state from which the task can be done."""
+
+
+class Refusal(PostbootError):
+    """A safety check said no."""
+
+    def __init__(self, check: str, message: str) -> None:
+        super().__init__(message)
+        self.check = check
+
+
+class CredentialError(PostbootError):
+    """Credentials or certificates that are missing or wrong. Trying again would not help."""
+
+
+class Unreachable(PostbootError):
+    """No answer came. The request may still have been carried out."""
+
+
+class ApiError(PostbootError):
+    """The API server answered with an error."""
+
+    def __init__(self, status: int, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.reason = reason
+
+
+class Forbidden(ApiError):
+    """RBAC denied a request. This is never the same as "absent"."""
+
+
+class RolloutFailed(PostbootError):
+    """New pods cannot start, and waiting longer would not help."""
