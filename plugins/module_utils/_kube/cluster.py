@@ -1,0 +1,126 @@
+"""What a component sees: a read-only view of one cluster, which reads each object once."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from .._errors import Forbidden
+from .._formats.merge import dig
+from .._formats.versions import Version
+from .._redaction import Redactor
+from .client import PAGE_SIZE, Client
+from .nodes import Node, node_of
+from .objects import API_VERSION_OF, Object, Ref, Resource, group_of, labels_of, ref_of
+from .parallel import in_parallel
+
+Fact = TypeVar("Fact")
+
+
+@dataclass
+class Session:
+    """What lasts for a whole task, while a `Cluster` lasts for one plan."""
+
+    client: Client
+    version: Version
+    redactor: Redactor
+    resources: ExitStack
+    check_mode: bool = False
+    management: Session | None = None
+    # In check mode, what the role's earlier tasks would have written. None stands for a deletion.
+    planned: dict[Ref, Object | None] = field(default_factory=dict)
+    progress: Callable[[str], None] = lambda line: None
+
+
+class Cluster:
+    """Objects that come from here are shared: copy one before changing it."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.client = session.client
+        self.version = session.version
+        self._objects: dict[Ref, Object | None] = {}
+        self._facts: dict[Callable[[Cluster], Any], Any] = {}
+
+    @cached_property
+    def management(self) -> Cluster:
+        """The cluster that the connection options reach: with `kubeconfig_secret` another one, else this."""
+        return Cluster(self.session.management) if self.session.management else self
+
+    @property
+    def is_eks(self) -> bool:
+        return "-eks" in self.version.suffix
+
+    def is_planned(self, target: Ref) -> bool:
+        return target in self.session.planned
+
+    def get(self, target: Ref) -> Object | None:
+        if target in self.session.planned:
+            return self.session.planned[target]
+        if target not in self._objects:
+            self._objects[target] = self.client.get(target)
+            self.session.redactor.hide_secret_data(self._objects[target])
+        return self._objects[target]
+
+    def prefetch(self, targets: Iterable[Ref]) -> None:
+        """Reads side by side. A denied read is raised by the `get` that needs it."""
+
+        def fetch(target: Ref) -> None:
+            try:
+                self.get(target)
+            except Forbidden:
+                return
+
+        in_parallel(fetch, {target for target in targets if target not in self._objects})
+
+    def remember(self, obj: Object) -> None:
+        """Saves the `get` of an object that a list has brought."""
+        self._objects.setdefault(ref_of(obj), obj)
+
+    def once(self, observe: Callable[[Cluster], Fact]) -> Fact:
+        """A fact that several checks need, observed for the first of them."""
+        if observe not in self._facts:
+            self._facts[observe] = observe(self)
+        return self._facts[observe]  # type: ignore[no-any-return]
+
+    def resource(self, api_version: str, kind: str) -> Resource | None:
+        return self.client.resource(api_version, kind)
+
+    def list(
+        self,
+        kind: str,
+        namespace: str | None = None,
+        *,
+        api_version: str | None = None,
+        labels: dict[str, str] | None = None,
+        fields: str = "",
+        metadata_only: bool = False,
+        page_size: int = PAGE_SIZE,
+    ) -> Iterator[Object]:
+        """Streams page by page, and keeps nothing. A kind that the server lacks has no objects."""
+        api_version = api_version or API_VERSION_OF[kind]
+        resource, planned, labels = self.resource(api_version, kind), self.session.planned, labels or {}
+        if resource:
+            selector = ",".join(f"{key}={value}" for key, value in labels.items())
+            listed = self.client.list(resource, namespace, selector, fields, metadata_only, page_size)
+            yield from (obj for obj in listed if not planned or ref_of(obj) not in planned)
+        for target, obj in planned.items():
+            in_scope = (target.group, target.kind) == (group_of(api_version), kind)
+            in_scope = in_scope and namespace in (None, target.namespace)
+            if obj and in_scope and labels.items() <= labels_of(obj).items() and _has_fields(obj, fields):
+                yield obj
+
+    def nodes(self) -> tuple[Node, ...]:
+        return self.once(_list_nodes)
+
+
+def _list_nodes(cluster: Cluster) -> tuple[Node, ...]:
+    return tuple(node_of(obj) for obj in cluster.list("Node", page_size=250))
+
+
+def _has_fields(obj: Object, selector: str) -> bool:
+    terms = (term.partition("=") for term in selector.split(",") if term)
+    return all((dig(obj, *path.rstrip("!").split(".")) == value) != path.endswith("!") for path, _, value in terms)

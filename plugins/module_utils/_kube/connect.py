@@ -1,0 +1,58 @@
+"""Opens the session of a task, directly or through a kubeconfig Secret in a management cluster."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from .._errors import ClusterError, CredentialError
+from .._redaction import Redactor
+from . import kubeconfig
+from .client import Client
+from .cluster import Session
+from .endpoint import Endpoint, resolve, resolve_guest
+from .objects import ref
+from .transport import Transport
+
+# Cluster API's key, then KIT's.
+SECRET_KEYS = ("value", "config")
+
+
+def connect(
+    options: Mapping[str, Any], resources: ExitStack, redactor: Redactor, warn: Callable[[str], None]
+) -> Session:
+    def open_session(endpoint: Endpoint) -> Session:
+        if not endpoint.verify:
+            warn(
+                f"The certificate of {endpoint.url} is not verified. Give its CA in `ca_cert`, or in the credential: "
+                "AWX turns verification off when a credential has none."
+            )
+        transport = Transport(endpoint, redactor, options["request_timeout"])
+        resources.callback(transport.close)
+        client = Client(transport)
+        return Session(client, client.connect(options["connect_timeout"]), redactor, resources)
+
+    session = open_session(resolve(options))
+    if not options.get("kubeconfig_secret"):
+        return session
+    guest = open_session(resolve_guest(_guest_kubeconfig(session.client, options["kubeconfig_secret"]), options))
+    guest.management = session
+    return guest
+
+
+def _guest_kubeconfig(client: Client, location: Mapping[str, Any]) -> kubeconfig.Kubeconfig:
+    target = ref("Secret", location["name"], location["namespace"])
+    secret = client.get(target)
+    if secret is None:
+        raise ClusterError(f"{target} is not in the management cluster. Check `kubeconfig_secret`.")
+    data = secret.get("data") or {}
+    keys = [location["key"]] if location.get("key") else SECRET_KEYS
+    encoded = next((data[key] for key in keys if data.get(key)), None)
+    if not encoded:
+        raise CredentialError(
+            f"{target} has no kubeconfig: key {' or '.join(keys)} is missing or empty. "
+            f"Its keys are: {', '.join(data) or '(none)'}. Name the right one in `kubeconfig_secret.key`."
+        )
+    return kubeconfig.from_untrusted(base64.b64decode(encoded).decode(errors="replace"), f"The kubeconfig in {target}")

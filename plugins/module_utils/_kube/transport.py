@@ -1,0 +1,186 @@
+"""HTTP to one API server: a kept connection, time-outs, and the one retry policy."""
+
+from __future__ import annotations
+
+import json
+import random
+import ssl
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import unquote, urlencode, urlsplit
+
+import urllib3
+
+from .._errors import CredentialError, Unreachable
+from .._redaction import Redactor
+from .credentials import Credentials, Identity
+from .endpoint import Endpoint
+from .tls import client_context
+
+USER_AGENT = "postboot.k8s"
+PARALLEL_REQUESTS = 6
+_ATTEMPTS = 5
+_FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_RETRY_AFTER = 0.2, 5.0, 30.0
+_CONNECT_TIMEOUT = 10.0
+_TRANSIENT = (429, 500, 502, 503, 504)
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    data: bytes
+    # An earlier attempt got no clear answer, so it may have been carried out.
+    repeated: bool = False
+
+    def json(self) -> Any:
+        return json.loads(self.data)
+
+
+class Transport:
+    def __init__(self, endpoint: Endpoint, redactor: Redactor, request_timeout: float = 30) -> None:
+        self.endpoint = endpoint
+        self.request_timeout = request_timeout
+        self._credentials = Credentials(endpoint.user, endpoint.cluster, redactor)
+        self._lock = threading.Lock()
+        self._pools: dict[str | None, urllib3.PoolManager] = {}
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.clear()
+
+    def ssl_context(self) -> ssl.SSLContext:
+        identity = self._credentials.current()
+        return client_context(self.endpoint.ca, identity.cert, identity.key, self.endpoint.verify)
+
+    def headers(self) -> list[tuple[str, str]]:
+        """Credentials and impersonation. A list, because a name can repeat."""
+        user = self.endpoint.user
+        headers = [
+            ("User-Agent", USER_AGENT),
+            ("Authorization", self._credentials.current().authorization),
+            ("Impersonate-User", user.get("as")),
+            ("Impersonate-Uid", user.get("as-uid")),
+            *(("Impersonate-Group", group) for group in user.get("as-groups") or []),
+        ]
+        for name, values in (user.get("as-user-extra") or {}).items():
+            headers += [(f"Impersonate-Extra-{name.replace('/', '%2F')}", value) for value in values]
+        return [(name, str(value)) for name, value in headers if value]
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None = None,
+        body: Any = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        keep_trying_for: float | None = None,
+    ) -> Reply:
+        """Tries a few times, or for `keep_trying_for` seconds. Every write that we send is safe to repeat."""
+        url = self.endpoint.url + path + (f"?{urlencode(query)}" if query else "")
+        data = None if body is None else json.dumps(body, ensure_ascii=False).encode()
+        deadline = None if keep_trying_for is None else time.monotonic() + keep_trying_for
+        attempt, repeated = 0, False
+        while True:
+            attempt += 1
+            pause = min(_LONGEST_PAUSE, _FIRST_PAUSE * 2 ** min(attempt - 1, 8)) * random.uniform(0.8, 1.2)
+            timeout = self.request_timeout
+            if deadline is not None:
+                timeout = min(timeout, max(2.0, deadline - time.monotonic()))
+            try:
+                response = self._authenticated(method, url, data, headers or {}, timeout)
+            except urllib3.exceptions.HTTPError as error:
+                cause = self._transient_cause(error)
+                if _is_last(attempt, deadline):
+                    raise Unreachable(f"{self.endpoint.url} does not answer: {cause}.") from None
+                repeated = True
+            else:
+                if response.status not in _TRANSIENT or _is_last(attempt, deadline):
+                    return Reply(response.status, response.data, repeated)
+                repeated = repeated or response.status != 429
+                asked = response.headers.get("Retry-After", "")
+                pause = min(float(asked), _LONGEST_RETRY_AFTER) if asked.isdigit() else pause
+            time.sleep(pause if deadline is None else max(0.0, min(pause, deadline - time.monotonic())))
+
+    def _authenticated(
+        self, method: str, url: str, data: bytes | None, extra: Mapping[str, str], timeout: float
+    ) -> Any:
+        for may_renew in (self._credentials.renewable, False):
+            identity = self._credentials.current()
+            headers = urllib3._collections.HTTPHeaderDict(self.headers())
+            headers.update({"Accept": "application/json", **extra})
+            response = self._pool(identity).urlopen(
+                method,
+                url,
+                body=data,
+                headers=headers,
+                timeout=urllib3.Timeout(connect=min(_CONNECT_TIMEOUT, timeout), read=timeout),
+                retries=False,
+                redirect=False,
+            )
+            if response.status != 401 or not may_renew:
+                break
+            self._credentials.discard(identity)
+        return response
+
+    def _pool(self, identity: Identity) -> urllib3.PoolManager:
+        with self._lock:
+            if identity.cert not in self._pools:
+                self._pools[identity.cert] = self._new_pool()
+            return self._pools[identity.cert]
+
+    def _new_pool(self) -> urllib3.PoolManager:
+        endpoint = self.endpoint
+        settings: dict[str, Any] = {"maxsize": PARALLEL_REQUESTS}
+        if endpoint.url.startswith("https:"):
+            settings.update(ssl_context=self.ssl_context(), server_hostname=endpoint.server_name)
+            if not endpoint.verify:
+                urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+                settings["cert_reqs"] = "CERT_NONE"
+        if not endpoint.proxy:
+            return urllib3.PoolManager(**settings)
+        proxy = urlsplit(endpoint.proxy)
+        if proxy.scheme.startswith("socks"):
+            return _socks_pool(endpoint.proxy, settings)
+        if proxy.scheme not in ("http", "https"):
+            raise CredentialError(f"The proxy's scheme must be http, https or socks5, not {proxy.scheme}.")
+        login = f"{unquote(proxy.username)}:{unquote(proxy.password or '')}" if proxy.username else None
+        return urllib3.ProxyManager(
+            endpoint.proxy, proxy_headers=urllib3.make_headers(proxy_basic_auth=login), **settings
+        )
+
+    def _transient_cause(self, error: Exception) -> str:
+        """Raises instead where trying again would not help."""
+        cause: BaseException = error
+        while True:
+            inner = next((part for part in cause.args if isinstance(part, BaseException)), None) or cause.__context__
+            if inner is None or isinstance(cause, OSError):
+                break
+            cause = inner
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            raise CredentialError(
+                f"The certificate of {self.endpoint.url} is not trusted: {cause.verify_message}. "
+                "Check `ca_cert`, or the kubeconfig's certificate-authority and tls-server-name."
+            ) from None
+        if isinstance(cause, ssl.SSLError) and any(
+            word in str(cause) for word in ("CERTIFICATE", "UNKNOWN_CA", "VERSION")
+        ):
+            raise CredentialError(f"TLS with {self.endpoint.url} failed: {cause.reason}.") from None
+        through = " (through the proxy)" if self.endpoint.proxy else ""
+        return f"{getattr(cause, 'strerror', None) or cause}{through}"
+
+
+def _is_last(attempt: int, deadline: float | None) -> bool:
+    return attempt >= _ATTEMPTS if deadline is None else time.monotonic() >= deadline
+
+
+def _socks_pool(proxy: str, settings: dict[str, Any]) -> urllib3.PoolManager:
+    try:
+        from urllib3.contrib.socks import SOCKSProxyManager
+    except ImportError:
+        raise CredentialError("A SOCKS proxy needs the Python package PySocks.") from None
+    # kubectl lets the proxy resolve names.
+    return SOCKSProxyManager(proxy.replace("socks5://", "socks5h://"), **settings)
