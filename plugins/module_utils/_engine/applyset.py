@@ -1,0 +1,114 @@
+"""The record of which objects a task applied: a kubectl ApplySet (KEP-3659) whose parent is a ConfigMap."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from .._errors import ClusterError
+from .._formats.merge import section
+from .._kube.cluster import Cluster
+from .._kube.objects import KUBE_SYSTEM, Object, Ref, annotations_of, labels_of, new_object, ref, ref_of
+from .._kube.parallel import in_parallel
+from .fields import APPLIED_DIGEST, MANAGER
+from .kinds import find_resource
+from .ownership import PART_OF
+from .plan import Plan
+
+PARENT_PREFIX = "postboot-"
+ID = "applyset.kubernetes.io/id"
+TOOLING = "applyset.kubernetes.io/tooling"
+KINDS = "applyset.kubernetes.io/contains-group-kinds"
+NAMESPACES = "applyset.kubernetes.io/additional-namespaces"
+# The version of the record, not of the collection: a new release must not make a converged run write.
+_TOOL = f"{MANAGER}/v1"
+
+
+def applyset_id(parent: Ref) -> str:
+    hashed = hashlib.sha256(f"{parent.name}.{parent.namespace or ''}.{parent.kind}.{parent.group}".encode()).digest()
+    return f"applyset-{base64.urlsafe_b64encode(hashed).decode().rstrip('=')}-v1"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where members may be."""
+
+    kinds: frozenset[str] = frozenset()
+    namespaces: frozenset[str] = frozenset()
+
+    def __or__(self, other: Scope) -> Scope:
+        return Scope(self.kinds | other.kinds, self.namespaces | other.namespaces)
+
+
+def _group_kind(target: Ref) -> str:
+    return f"{target.kind}.{target.group}".rstrip(".")
+
+
+def scope_of(members: Iterable[Ref]) -> Scope:
+    listed = list(members)
+    namespaces = {target.namespace for target in listed if target.namespace and target.namespace != KUBE_SYSTEM}
+    return Scope(frozenset(map(_group_kind, listed)), frozenset(namespaces))
+
+
+class ApplySet:
+    def __init__(self, cluster: Cluster, name: str) -> None:
+        self._cluster = cluster
+        self.name = name
+        self.ref = ref("ConfigMap", PARENT_PREFIX + name)
+        self.id = applyset_id(self.ref)
+
+    @property
+    def parent(self) -> Object | None:
+        parent = self._cluster.get(self.ref)
+        tool = annotations_of(parent).get(TOOLING, "").partition("/")[0]
+        if parent and (tool != MANAGER or labels_of(parent).get(ID) != self.id):
+            raise ClusterError(
+                f"{self.ref} is where the record of {self.name} belongs, but {tool or 'someone else'} made it. "
+                "Choose another name, or delete that ConfigMap."
+            )
+        return parent
+
+    @property
+    def scope(self) -> Scope:
+        recorded = annotations_of(self.parent)
+        return Scope(*(frozenset(filter(None, recorded.get(key, "").split(","))) for key in (KINDS, NAMESPACES)))
+
+    def members(self, expected: Collection[Ref] = ()) -> dict[Ref, Object]:
+        """One list for each kind. CRDs, which are large, come as metadata only."""
+        scope = self.scope | scope_of(expected)
+        versions = {_group_kind(target): target.api_version for target in expected}
+
+        def members_of(group_kind: str) -> list[Object]:
+            kind, _, group = group_kind.partition(".")
+            api_version = versions.get(group_kind)
+            if not api_version:
+                resource = find_resource(self._cluster.client, group, kind)
+                api_version = resource.api_version if resource else None
+            if not api_version:
+                return []
+            is_crd = kind == "CustomResourceDefinition"
+            return list(
+                self._cluster.list(kind, api_version=api_version, labels={PART_OF: self.id}, metadata_only=is_crd)
+            )
+
+        # Controllers copy labels to what they make, as from a Service to its Endpoints. Those are not members.
+        return {
+            ref_of(obj): obj
+            for listed in in_parallel(members_of, sorted(scope.kinds))
+            for obj in listed
+            if APPLIED_DIGEST in annotations_of(obj) and not obj["metadata"].get("ownerReferences")
+        }
+
+    def record(self, plan: Plan, scope: Scope) -> None:
+        def describe(parent: Object) -> None:
+            annotations = section(parent, "metadata", "annotations")
+            annotations.update({KINDS: ",".join(sorted(scope.kinds)), NAMESPACES: ",".join(sorted(scope.namespaces))})
+            annotations.setdefault(TOOLING, _TOOL)
+
+        parent = self.parent or next((write.after for write in plan.writes if write.ref == self.ref), None)
+        if parent:
+            plan.edit(parent, describe)
+        else:
+            describe(plan.create(new_object(self.ref, {ID: self.id})))

@@ -1,0 +1,57 @@
+"""Whose object is this?"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from .._checks import Problem
+from .._formats.merge import dig
+from .._formats.values import some
+from .._kube.objects import Object, annotations_of, labels_of
+from .fields import APPLIED_DIGEST, entries_of
+from .plan import Plan
+
+PART_OF = "applyset.kubernetes.io/part-of"
+
+
+@dataclass(frozen=True)
+class Owner:
+    # helm, eks, operator or applyset
+    tool: str
+    description: str
+    remedy: str
+
+
+def foreign_owner(obj: Object | None, our_applysets: Collection[str] = ()) -> Owner | None:
+    """The label `managed-by: Helm` alone is no sign: manifests that were rendered from a chart carry it too."""
+    annotations = annotations_of(obj)
+    if "meta.helm.sh/release-name" in annotations:
+        release = f"{annotations.get('meta.helm.sh/release-namespace', '')}/{annotations['meta.helm.sh/release-name']}"
+        return Owner("helm", f"the Helm release {release.lstrip('/')}", "Change it with `helm upgrade`.")
+    if any(entry.get("manager") == "eks" for entry in entries_of(obj)):
+        remedy = (
+            "Set this in the add-on's configuration (`configurationValues`), or stop EKS from managing it with "
+            "`aws eks delete-addon --preserve`."
+        )
+        return Owner("eks", "an EKS managed add-on", remedy)
+    for owner in dig(obj, "metadata", "ownerReferences") or []:
+        if owner.get("controller"):
+            name = f"{owner['kind']}/{owner['name']}"
+            return Owner("operator", f"the operator that manages {name}", f"Change {name} instead.")
+    applyset = labels_of(obj).get(PART_OF)
+    if applyset and applyset not in our_applysets:
+        by = "another task of this collection" if APPLIED_DIGEST in annotations else "another tool"
+        remedy = f"Change it there, or release it by removing its label {PART_OF}."
+        return Owner("applyset", f"the ApplySet {applyset}, which {by} applies", remedy)
+    return None
+
+
+def trespasses(plan: Plan) -> Iterator[Problem]:
+    owned: dict[Owner, dict[str, None]] = {}
+    for write in plan.writes:
+        owner = foreign_owner(write.before, plan.applysets)
+        if owner:
+            owned.setdefault(owner, {})[str(write.ref)] = None
+    for owner, names in owned.items():
+        yield Problem(f"{some(names)} belong{'s' if len(names) == 1 else ''} to {owner.description}.", owner.remedy)

@@ -1,0 +1,45 @@
+"""Undoes a task's writes after a rollout that it started has failed."""
+
+from __future__ import annotations
+
+from .._formats.merge import dig, merge, same
+from .._kube.client import Client
+from .._kube.objects import Object, Ref
+from .diff import content
+from .fields import ROLLBACK_MANAGER
+from .journal import Change, Journal
+from .plan import Write
+from .rollout import WORKLOAD_KINDS
+from .writer import Writer, patch_of
+
+# Deleting or narrowing these would take other objects with them.
+_NEVER_UNDONE = ("CustomResourceDefinition", "Namespace")
+
+
+def restarted(journal: Journal) -> list[Ref]:
+    """The workloads whose running pods this task replaced. A first install has none, and nothing to go back to."""
+    return [
+        change.ref
+        for change in journal.net()
+        if change.ref.kind in WORKLOAD_KINDS
+        and change.before
+        and not same(dig(change.before, "spec", "template"), dig(change.after, "spec", "template"))
+    ]
+
+
+def roll_back(client: Client, journal: Journal) -> None:
+    """Configuration goes back before the workloads do, so that the restored pods start with it."""
+    changes = [change for change in reversed(journal.net()) if change.ref.kind not in _NEVER_UNDONE]
+    for change in sorted(changes, key=lambda change: change.before is None or change.ref.kind in WORKLOAD_KINDS):
+        write = _undoing(change, client.get(change.ref))
+        if write:
+            Writer(client, journal, ROLLBACK_MANAGER).write(write)
+
+
+def _undoing(change: Change, live: Object | None) -> Write | None:
+    if change.before is None:
+        return Write("delete", change.ref, live, None) if live else None
+    if live is None or change.after is None:
+        return None if live else Write("create", change.ref, None, content(change.before))
+    # Only what we changed goes back: someone else's edit in the meantime stays.
+    return Write("update", change.ref, live, merge(live, patch_of(change.after, change.before)))

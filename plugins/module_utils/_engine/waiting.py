@@ -1,0 +1,138 @@
+"""Waits for rollouts and for new kinds."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Iterator
+
+from .._errors import ApiError, ClusterError, Forbidden, RolloutFailed, Unreachable
+from .._formats.merge import dig
+from .._formats.values import some
+from .._kube.client import Client
+from .._kube.cluster import Cluster
+from .._kube.objects import Object, Ref, ref_of
+from .journal import Journal
+from .plan import Plan
+from .rollout import Pod, pods_of, remaining
+
+ESTABLISH_TIMEOUT = 60
+# A registry's hiccup and one slow start pass. A pod that is still failing after this does not recover by itself.
+CANNOT_START_GRACE = 20
+CRASH_LIMIT = 3
+_PROGRESS_EVERY = 15
+
+
+def _ticks(timeout: float, longest_pause: float) -> Iterator[None]:
+    deadline, pause = time.monotonic() + timeout, longest_pause / 10
+    yield
+    while time.monotonic() < deadline:
+        time.sleep(min(pause, max(0.0, deadline - time.monotonic())))
+        pause = min(longest_pause, pause * 1.5)
+        yield
+
+
+def await_kinds(client: Client, kinds: Iterable[tuple[str, str]]) -> None:
+    missing = sorted(kinds)
+    for _ in _ticks(ESTABLISH_TIMEOUT, 0.5):
+        client.forget_discovery()
+        missing = [pair for pair in missing if client.resource(*pair) is None]
+        if not missing:
+            return
+    raise ClusterError(
+        f"The server does not serve {some(kind for _, kind in missing)} after {ESTABLISH_TIMEOUT} s. "
+        "The conditions of its CustomResourceDefinition say why."
+    )
+
+
+class Waiter:
+    def __init__(self, cluster: Cluster, plan: Plan, journal: Journal, timeout: float) -> None:
+        self._cluster, self._plan, self._journal, self._timeout = cluster, plan, journal, timeout
+        self._failing_since: dict[str, float] = {}
+        self._down: set[str] = set()
+
+    def wait(self, targets: Iterable[Ref]) -> bool:
+        """Returns whether there was anything to wait for."""
+        latest = self._journal.latest
+        workloads = [latest[target] if target in latest else self._cluster.get(target) for target in targets]
+        unfinished = [ref_of(obj) for obj in workloads if obj and not self._is_done(obj)]
+        if not unfinished or not self._has_running_nodes(unfinished):
+            return False
+        states: dict[Ref, str | None] = dict.fromkeys(unfinished, "not looked at yet")
+        reported = time.monotonic()
+        for _ in _ticks(self._timeout, 2.0):
+            states = {target: state for target in states if (state := self._look(target))}
+            if not states:
+                return True
+            if time.monotonic() - reported >= _PROGRESS_EVERY:
+                reported = time.monotonic()
+                self._cluster.session.progress(f"Waiting for {_listed(states)}")
+        down = (
+            f" Pods on nodes that are down ({some(sorted(self._down))}) count against maxUnavailable."
+            if self._down
+            else ""
+        )
+        raise ClusterError(
+            f"Not rolled out after {self._timeout:g} s: {_listed(states)}.{down} The change stays in place. "
+            "Fix the cause or raise `wait_timeout`, and run again."
+        )
+
+    def _is_done(self, workload: Object) -> bool:
+        if remaining(workload):
+            return False
+        if dig(workload, "spec", "updateStrategy", "type") == "OnDelete":
+            self._plan.notes.append(f"{ref_of(workload)} is updated only as its pods are deleted.")
+        elif dig(workload, "status", "desiredNumberScheduled") == 0:
+            self._plan.notes.append(f"{ref_of(workload)} has zero pods scheduled.")
+        return True
+
+    def _has_running_nodes(self, unfinished: list[Ref]) -> bool:
+        try:
+            nodes = self._cluster.nodes()
+        except Forbidden as error:
+            self._plan.warnings.append(f"Nodes that are down: not checked. {error}")
+            return True
+        self._down = {node.name for node in nodes if node.is_down}
+        if len(self._down) < len(nodes):
+            return True
+        for name in sorted(self._down):
+            self._plan.pend(name, f"The node is down, so {some(unfinished)} has not rolled out there.")
+        self._plan.notes.append("No node is running, so there are zero pods to wait for.")
+        return False
+
+    def _look(self, target: Ref) -> str | None:
+        try:
+            workload = self._cluster.client.get(target)
+            if workload is None:
+                raise ClusterError(f"{target} was deleted while we waited for it. Run again to restore it.")
+            if self._is_done(workload):
+                return None
+            is_seen = dig(workload, "status", "observedGeneration") == workload["metadata"]["generation"]
+            return self._judge(target, workload, pods_of(self._cluster, workload)) if is_seen else remaining(workload)
+        except (Unreachable, ApiError) as error:
+            # Changing the network can make the API server itself drop out for a moment.
+            if isinstance(error, ApiError) and error.status < 500 and error.status != 429:
+                raise
+            return str(error).rstrip(".")
+
+    def _judge(self, target: Ref, workload: Object, pods: list[Pod]) -> str | None:
+        stranded = [pod for pod in pods if pod.node in self._down]
+        running = [pod for pod in pods if pod.node not in self._down]
+        stuck = [pod for pod in running if not pod.is_ready]
+        for pod in stuck:
+            if pod.is_new and self._has_failed(pod):
+                raise RolloutFailed(f"The rollout of {target} cannot succeed: {pod}.")
+        wanted = dig(workload, "status", "desiredNumberScheduled") or dig(workload, "spec", "replicas") or 0
+        if stranded and not stuck and all(pod.is_new for pod in running) and len(pods) >= wanted:
+            for pod in stranded:
+                self._plan.pend(str(pod.node), f"The node is down, so {target} has not rolled out there.")
+            return None
+        return f"{remaining(workload)}" + (f" ({some(stuck, 3)})" if stuck else "")
+
+    def _has_failed(self, pod: Pod) -> bool:
+        if pod.cannot_start:
+            return time.monotonic() - self._failing_since.setdefault(pod.name, time.monotonic()) >= CANNOT_START_GRACE
+        return pod.crashes >= CRASH_LIMIT
+
+
+def _listed(states: dict[Ref, str | None]) -> str:
+    return "; ".join(f"{target}: {state}" for target, state in states.items())

@@ -1,0 +1,136 @@
+"""Sends one write, and works out what became of it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._errors import ApiError, PostbootError, Unreachable
+from .._formats.merge import merge, merge_patch, same
+from .._kube.client import APPLY, JSON, MERGE, Client
+from .._kube.objects import Object, Ref
+from .._kube.transport import Reply
+from .diff import content
+from .fields import MANAGER, entries_of, is_settled
+from .journal import Change, Journal
+from .plan import Write
+
+_STATUS_CONFLICTS = 10
+# No object has this resourceVersion, so an apply that carries it can only create.
+_MUST_NOT_EXIST = "1"
+
+
+class Stale(PostbootError):
+    """Someone changed an object after we read it. The way out is to look, check and plan again."""
+
+    def __init__(self, target: Ref) -> None:
+        super().__init__(f"{target} keeps changing while we edit it. Find what else writes to it, and run again.")
+
+
+def patch_of(before: Object, after: Object) -> Object:
+    patch = merge_patch(content(before), content(after))
+    if patch.get("metadata", {}).get("annotations", {}) is None:
+        # Null would take the controllers' annotations along, which `content` leaves out.
+        patch["metadata"]["annotations"] = dict.fromkeys(content(before)["metadata"]["annotations"])
+    return patch
+
+
+def send(client: Client, write: Write, live: Object | None, dry_run: bool = False, manager: str = MANAGER) -> Reply:
+    """A real write holds only for the very object, in the very state, that `live` shows."""
+    query: dict[str, Any] = {"fieldManager": manager, **({"dryRun": "All"} if dry_run else {})}
+    metadata = (live or {}).get("metadata", {})
+    held_to = {key: metadata[key] for key in (("uid",) if dry_run else ("uid", "resourceVersion")) if key in metadata}
+    if write.after is None:
+        options = {"preconditions": held_to, "propagationPolicy": "Background", "dryRun": ["All"] if dry_run else []}
+        return client.write("DELETE", write.ref, options, JSON, {"dryRun": "All"} if dry_run else {})
+    if write.verb == "create":
+        return client.write("POST", write.ref, write.after, JSON, query)
+    if write.verb == "update":
+        patch = patch_of(write.before or {}, write.after)
+        patch["metadata"] = {**patch.get("metadata", {}), **held_to}
+        return client.write("PATCH", write.ref, patch, MERGE, query)
+    body = {**write.after, "metadata": {**write.after["metadata"], **(held_to or {"resourceVersion": _MUST_NOT_EXIST})}}
+    return client.write("PATCH", write.ref, body, APPLY, {**query, "force": "true"})
+
+
+class Writer:
+    def __init__(self, client: Client, journal: Journal, manager: str = MANAGER) -> None:
+        self._client, self._journal, self._manager = client, journal, manager
+        # The server's answers to this plan's writes, on which its later writes build.
+        self._written: dict[Ref, Object | None] = {}
+
+    def write(self, write: Write) -> None:
+        live = self._written.get(write.ref, write.before)
+        if write.takeover and live:
+            live = self._take_over(write, live)
+        for _ in range(_STATUS_CONFLICTS):
+            reply = self._send(write, live)
+            if reply.status not in (404, 409) and not _is_uid_mismatch(reply):
+                return self._record(write, live, self._client.body(reply, f"{write.verb} {write.ref}"))
+            now = self._client.get(write.ref)
+            if reply.repeated and _took_effect(write, live, now):
+                return self._record(write, live, now)
+            if reply.status == 404 and live is None:
+                self._client.body(reply, f"{write.verb} {write.ref}")
+            live = _unless_edited(write.ref, live, now)
+        raise Stale(write.ref)
+
+    def _send(self, write: Write, live: Object | None) -> Reply:
+        """Until an answer settles it, the write counts as one that may have happened."""
+        self._journal.uncertain.append(write.ref)
+        try:
+            reply = send(self._client, write, live, manager=self._manager)
+        except PostbootError as error:
+            if not isinstance(error, Unreachable):
+                self._journal.uncertain.remove(write.ref)
+            raise
+        if not reply.repeated and reply.status < 500:
+            self._journal.uncertain.remove(write.ref)
+        return reply
+
+    def _record(self, write: Write, before: Object | None, answer: Object | None) -> None:
+        after = None if write.verb == "delete" else answer
+        self._written[write.ref] = after
+        while write.ref in self._journal.uncertain:
+            self._journal.uncertain.remove(write.ref)
+        if not (before and after and before["metadata"]["resourceVersion"] == after["metadata"]["resourceVersion"]):
+            self._journal.record(Change(write.ref, before, after, write.after))
+
+    def _take_over(self, write: Write, live: Object) -> Object:
+        for _ in range(_STATUS_CONFLICTS):
+            held_to = {key: live["metadata"][key] for key in ("uid", "resourceVersion")}
+            patch = {"metadata": {**held_to, "managedFields": write.takeover}}
+            reply = self._client.write("PATCH", write.ref, patch, MERGE, {"fieldManager": self._manager})
+            if reply.status not in (404, 409) and not _is_uid_mismatch(reply):
+                taken = self._client.body(reply, f"take over {write.ref}")
+                self._record(write, live, taken)
+                return taken
+            live = _unless_edited(write.ref, live, self._client.get(write.ref))
+        raise Stale(write.ref)
+
+
+def _is_uid_mismatch(reply: Reply) -> bool:
+    return reply.status == 422 and b"metadata.uid" in reply.data
+
+
+def is_stale(error: ApiError) -> bool:
+    return error.status in (404, 409) or (error.status == 422 and "metadata.uid" in str(error))
+
+
+def _unless_edited(target: Ref, read: Object | None, now: Object | None) -> Object:
+    """A controller's status update also makes a conflict, but leaves the plan true."""
+    if read is None or now is None or not Change(target, read, now).is_void:
+        raise Stale(target)
+    return now
+
+
+def _took_effect(write: Write, read: Object | None, now: Object | None) -> bool:
+    """Whether an attempt whose reply was lost has done the job."""
+    if write.after is None:
+        return now is None or "deletionTimestamp" in now["metadata"]
+    if now is None:
+        return False
+    if write.verb == "apply":
+        return is_settled(write.after, now)
+    if write.verb == "create" or read is None:
+        return not entries_of(now) or any(entry.get("manager", "").startswith(MANAGER) for entry in entries_of(now))
+    return same(merge(content(now), patch_of(read, write.predicted or write.after)), content(now))

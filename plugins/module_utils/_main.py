@@ -1,0 +1,28 @@
+"""The entry point of a module that was shipped to another host."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ._invocation import shown_arguments
+from ._options import Module
+from ._runner import run
+
+
+class _Unlogged(AnsibleModule):
+    def log(self, msg: str, log_args: Any = None) -> None:
+        """AnsibleModule sends its arguments to syslog, an inline kubeconfig and Secret manifests included."""
+
+
+def run_module(module: Module) -> None:
+    # `run` validates, on both paths alike. Declaring `no_log` here too would blank those words in the results.
+    names = [name for option, spec in module.argument_spec.items() for name in (option, *spec.get("aliases", ()))]
+    ansible = _Unlogged({name: {"type": "raw", "no_log": False} for name in names}, supports_check_mode=True)
+    arguments = {name: value for name, value in ansible.params.items() if value is not None}
+    result = run(module, arguments, ansible.check_mode, ansible._diff)
+    for warning in result.pop("warnings", ()):
+        ansible.warn(warning)
+    result["invocation"] = {"module_args": shown_arguments(module, arguments)}
+    (ansible.fail_json if result.pop("failed", False) else ansible.exit_json)(**result)

@@ -1,0 +1,68 @@
+"""Runs a module in Ansible's own process where that changes nothing but the cost, and ships it otherwise."""
+
+from __future__ import annotations
+
+import json
+import sys
+from typing import Any, ClassVar
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+# Ansible loads this file before it forks, so these imports are paid once for the whole run.
+from ..module_utils._errors import PostbootError
+from ..module_utils._invocation import shown_arguments
+from ..module_utils._options import Module
+from ..module_utils._runner import Result, run, validate
+
+
+class ClusterAction(ActionBase):
+    module: ClassVar[Module]
+    _supports_async = True
+    _supports_check_mode = True
+
+    def prepare(self, args: dict[str, Any]) -> dict[str, Any]:
+        """A hook for what must happen on the controller, such as reading files. It may raise PostbootError."""
+        return args
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        task_vars = task_vars or {}
+        super().run(tmp, task_vars)
+        # As on the way to a shipped module, Ansible's own string and container types become plain ones.
+        given = json.loads(json.dumps(self._task.args, default=str))
+        args = {name: value for name, value in given.items() if value is not None}
+        try:
+            result = self._run_module(self.prepare(dict(args)), task_vars)
+        except PostbootError as error:
+            result = {"failed": True, "changed": False, "changes": [], "pending": [], "msg": str(error)}
+        result["invocation"] = {"module_args": shown_arguments(self.module, args)}
+        return result
+
+    def _run_module(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
+        if self._can_run_here(task_vars):
+            host = task_vars.get("inventory_hostname")
+
+            def progress(line: str) -> None:
+                if not self._task.no_log:
+                    Display().display(f"[{host}] {line}")
+
+            return run(self.module, args, bool(self._task.check_mode), bool(self._task.diff), progress)
+        # AnsibleModule's own complaint about an option would quote all the others.
+        validate(self.module, args)
+        is_async = bool(self._task.async_val) and not self._connection.has_native_async
+        result: Result = self._execute_module(module_args=args, task_vars=task_vars, wrap_async=is_async)
+        if not is_async:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        return result
+
+    def _can_run_here(self, task_vars: dict[str, Any]) -> bool:
+        """In this process, `become`, `environment`, `async` and another interpreter would be silently ignored."""
+        task = self._task
+        if self._connection.transport != "local" or self._connection.become or task.async_val:
+            return False
+        environment: dict[str, Any] = {}
+        self._compute_environment_string(environment)
+        if task.delegate_to:
+            task_vars = task_vars.get("ansible_delegated_vars", {}).get(task.delegate_to, {})
+        interpreter = self._templar.template(task_vars.get("ansible_python_interpreter") or sys.executable)
+        return not environment and (interpreter == sys.executable or str(interpreter).startswith("auto"))
