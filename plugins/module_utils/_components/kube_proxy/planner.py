@@ -1,0 +1,191 @@
+"""The plan of kube_proxy_state."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._engine.plan import Event, Plan
+from ..._errors import ClusterError, InputError
+from ..._formats import goyaml
+from ..._formats.images import Image
+from ..._formats.merge import clone, dig, digest, same, section
+from ..._formats.releases import default_registry
+from ..._formats.versions import Version, parse_kubernetes_version
+from ..._kube.cluster import Cluster
+from ..._kube.objects import Object, Ref, annotations_of, pod_spec_of, ref, ref_of
+from ..._options import Options
+from ..api_address import direct_api_url
+from ..kubeadm.stored import KUBEADM_CONFIG, read_stored, set_disabled
+from . import checks, objects, settings
+from .installed import KIT_DAEMON_SET, find_daemon_set, flag_of, image_of, mounted_key, proxy_container
+
+# On the ConfigMap and on the pods. While the two differ, the pods have yet to be rolled.
+REVISION = "postboot.k8s/config-revision"
+_REMOVED_WITH_IT = (
+    objects.CONFIG_MAP,
+    ref("ConfigMap", "kube-proxy-config"),
+    objects.ROLE_BINDING,
+    objects.ROLE,
+    objects.NODE_PROXIER,
+    ref("ClusterRoleBinding", "kit:kube-proxy"),
+    objects.SERVICE_ACCOUNT,
+)
+
+
+def plan_kube_proxy(cluster: Cluster, options: Options) -> Plan:
+    if options["state"] == "absent":
+        return _removal(cluster)
+    plan = Plan()
+    live = find_daemon_set(cluster)
+    if live is None and options["state"] is None:
+        plan.notes.append("kube-proxy is not installed, and stays so without `state: present`.")
+        return plan
+    daemon_set = clone(live) if live else objects.daemon_set(str(_first_image(cluster, options)))
+    image = settings.wanted_image(image_of(daemon_set), options)
+    if live is None or image != image_of(live):
+        plan.check("version_skew", checks.version_skew(image.version, cluster.version))
+        proxy_container(daemon_set)["image"] = str(image)
+    if options["state"] == "present":
+        _ensure_access(cluster, plan, daemon_set)
+    _configure(cluster, plan, daemon_set, options, image.version or cluster.version)
+    plan.put(live, daemon_set)
+    if options["state"] == "present":
+        set_disabled(plan, read_stored(cluster), "proxy", False)
+    plan.wait_for(ref_of(daemon_set))
+    plan.result["image"] = str(image)
+    return plan
+
+
+def _first_image(cluster: Cluster, options: Options) -> Image:
+    if cluster.is_eks and not (options["image"] or (options["version"] and options["image_repository"])):
+        raise InputError("On EKS we never guess kube-proxy's image. Give `image`, or `image_repository` and `version`.")
+    server, stored = cluster.version, read_stored(cluster)
+    version = Version(server.major, server.minor, server.patch)
+    if options["version"] is not None:
+        version = parse_kubernetes_version(options["version"], "`version`")
+    repository = (stored.document.get("imageRepository") if stored else None) or default_registry(version)
+    return Image(repository, objects.NAME).with_tag(str(version))
+
+
+def _ensure_access(cluster: Cluster, plan: Plan, daemon_set: Object) -> None:
+    """EKS and KIT bind the account under names of their own."""
+    if ref_of(daemon_set) != objects.DAEMON_SET or pod_spec_of(daemon_set).get("serviceAccountName") != objects.NAME:
+        return
+    wanted = objects.access(for_kubeadm=read_stored(cluster) is not None)
+    cluster.prefetch(map(ref_of, wanted))
+    for obj in wanted:
+        live = cluster.get(ref_of(obj))
+        if live is None and not (ref_of(obj) == objects.NODE_PROXIER and _is_bound_by_eks(cluster)):
+            plan.create(obj)
+        elif live:
+            _add_missing_grants(plan, live, obj)
+
+
+def _is_bound_by_eks(cluster: Cluster) -> bool:
+    return cluster.is_eks and cluster.get(ref("ClusterRoleBinding", "eks:kube-proxy")) is not None
+
+
+def _add_missing_grants(plan: Plan, live: Object, wanted: Object) -> None:
+    def add(obj: Object) -> None:
+        for part in ("rules", "subjects"):
+            missing = [entry for entry in wanted.get(part, []) if entry not in (obj.get(part) or [])]
+            if missing:
+                obj[part] = [*(obj.get(part) or []), *missing]
+
+    plan.edit(live, add)
+
+
+class _ConfigMaps:
+    """Copies of the ConfigMaps that the pods mount, for editing."""
+
+    def __init__(self, cluster: Cluster, plan: Plan, daemon_set: Object, options: Options) -> None:
+        self._cluster, self._plan, self._daemon_set, self._options = cluster, plan, daemon_set, options
+        self.copies: dict[Ref, Object] = {}
+
+    def open(self, target: Ref) -> Object:
+        if target not in self.copies:
+            self.copies[target] = clone(self._cluster.get(target)) or self._new(target)
+        return self.copies[target]
+
+    def read(self, path: str | None, option: str) -> tuple[dict[str, Any], Ref, str]:
+        place = mounted_key(self._daemon_set, path)
+        if place is None:
+            raise ClusterError(
+                f"{ref_of(self._daemon_set)} does not read this from a ConfigMap, so {option} cannot be set. "
+                "Remove kube-proxy and install it again with this module."
+            )
+        text = dig(self.open(place[0]), "data", place[1])
+        if text is None:
+            raise ClusterError(f"{place[0]} has no key {place[1]}. Restore it, or delete the ConfigMap and run again.")
+        return goyaml.load_mapping(text, f"The key {place[1]} of {place[0]}"), *place
+
+    def _new(self, target: Ref) -> Object:
+        if target != objects.CONFIG_MAP or self._options["state"] != "present":
+            raise ClusterError(f"{target} does not exist. Restore it; `state: present` makes the one that kubeadm has.")
+        stored = read_stored(self._cluster)
+        url = direct_api_url(self._cluster, self._plan, self._options["api_server"])
+        return objects.config_map(url, stored.subnets("podSubnet") if stored else [])
+
+
+def _configure(cluster: Cluster, plan: Plan, daemon_set: Object, options: Options, version: Version) -> None:
+    maps, path = _ConfigMaps(cluster, plan, daemon_set, options), flag_of(daemon_set, "config")
+    is_asked = options["mode"] is not None or options["config"] or options["api_server"]
+    place = mounted_key(daemon_set, path)
+    if not is_asked and (place is None or (cluster.get(place[0]) is None and options["state"] is None)):
+        return
+    stored, target, key = maps.read(path, "the configuration")
+    wanted = settings.wanted_configuration(stored, options, version)
+    plan.warnings += settings.unknown_settings(options)
+    if not same(stored, wanted):
+        maps.open(target)["data"][key] = goyaml.dump(wanted)
+        _report_old_rules(cluster, plan, stored.get("mode") or "iptables", wanted.get("mode") or "iptables")
+    if options["api_server"]:
+        url = direct_api_url(cluster, plan, options["api_server"])
+        kubeconfig, holder, key = maps.read(dig(wanted, "clientConnection", "kubeconfig"), "`api_server`")
+        if any(dig(entry, "cluster", "server") != url for entry in kubeconfig.get("clusters") or []):
+            for entry in kubeconfig["clusters"]:
+                section(entry, "cluster")["server"] = url
+            maps.open(holder)["data"][key] = goyaml.dump(kubeconfig)
+    _write_and_roll(cluster, plan, daemon_set, maps.copies, target)
+    plan.result["mode"] = wanted.get("mode") or "iptables"
+
+
+def _write_and_roll(cluster: Cluster, plan: Plan, daemon_set: Object, copies: dict[Ref, Object], main: Ref) -> None:
+    """The revision is written first, so a run that dies before the DaemonSet's turn leaves the debt on record."""
+    template = daemon_set["spec"]["template"]
+    if any(not same(copy["data"], dig(cluster.get(target), "data")) for target, copy in copies.items()):
+        revision = digest([annotations_of(template).get(REVISION), [copy["data"] for copy in copies.values()]])[:16]
+        section(copies[main], "metadata", "annotations")[REVISION] = revision
+    for target, copy in copies.items():
+        plan.put(cluster.get(target), copy)
+    if REVISION in annotations_of(copies[main]):
+        section(template, "metadata", "annotations")[REVISION] = annotations_of(copies[main])[REVISION]
+
+
+def _report_old_rules(cluster: Cluster, plan: Plan, old: str, new: str) -> None:
+    """kube-proxy clears the other mode's rules when it enters or leaves nftables, but not between these two."""
+    if {old, new} == {"iptables", "ipvs"} and cluster.get(objects.DAEMON_SET):
+        _pend_all(
+            cluster, plan, f"The rules of mode {old} stay until the node restarts or `kube-proxy --cleanup` runs."
+        )
+
+
+def _pend_all(cluster: Cluster, plan: Plan, reason: str) -> None:
+    with plan.looking_at("pending"):
+        for node in cluster.nodes():
+            plan.pend(node.name, reason)
+
+
+def _removal(cluster: Cluster) -> Plan:
+    plan = Plan()
+    cluster.prefetch([objects.DAEMON_SET, KIT_DAEMON_SET, KUBEADM_CONFIG, *_REMOVED_WITH_IT])
+    set_disabled(plan, read_stored(cluster), "proxy", True)
+    for daemon_set in filter(None, map(cluster.get, (objects.DAEMON_SET, KIT_DAEMON_SET))):
+        plan.check("no_replacement", checks.no_replacement(cluster, daemon_set))
+        plan.delete(daemon_set)
+        plan.events.append(Event(ref_of(daemon_set), "DeletedKubeProxy", "kube-proxy was removed from the cluster."))
+        if checks.has_pods(daemon_set):
+            _pend_all(cluster, plan, "kube-proxy's rules stay until the node restarts or `kube-proxy --cleanup` runs.")
+    for target in _REMOVED_WITH_IT:
+        plan.delete(cluster.get(target))
+    return plan

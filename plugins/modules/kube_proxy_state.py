@@ -1,0 +1,127 @@
+# Copyright (c) the postboot.k8s authors
+# GNU General Public License v3.0 or later (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kube_proxy_state
+short_description: Install, configure or remove kube-proxy
+version_added: 1.0.0
+author: postboot.k8s authors (@postboot)
+description:
+  - Sets kube-proxy's image and configuration, and rolls its pods once when the configuration changed.
+  - Works on the kube-proxy of kubeadm, on one that EKS does not manage as an add-on, and on a cluster that has none.
+  - Its checks are C(no_replacement), C(version_skew) and C(foreign_owner).
+extends_documentation_fragment: postboot.k8s._cluster
+options:
+  state:
+    description:
+      - V(present) installs kube-proxy under kubeadm's names, or restores its missing parts.
+      - V(absent) removes it with its ConfigMap and RBAC so that C(kubeadm upgrade) does not bring it back, and records
+        the Event C(DeletedKubeProxy). The other options are then not used.
+      - Without it, a missing kube-proxy stays missing.
+    type: str
+    choices: [present, absent]
+  version:
+    description:
+      - The image's tag, such as V(v1.34.3). A new install defaults to the API server's version.
+      - Where a vendor build runs, as on EKS, give the vendor's whole tag. It is never guessed.
+    type: raw
+  image_repository:
+    description:
+      - All that stands before C(/kube-proxy) in the image. The tag and digest stay.
+      - A new install defaults to kubeadm's C(imageRepository).
+    type: str
+  image:
+    description: The whole image reference, in place of O(version) and O(image_repository).
+    type: str
+  mode:
+    description:
+      - The proxy mode. An empty string leaves the choice to kube-proxy.
+      - V(nftables) needs kube-proxy 1.31, or 1.29 with the feature gate C(NFTablesProxyMode).
+    type: str
+    choices: [iptables, ipvs, nftables, ""]
+  config:
+    description: Merged into the KubeProxyConfiguration. V(null) removes a key, and a list replaces the list.
+    type: dict
+  api_server:
+    description:
+      - The address at which kube-proxy reaches the API server, as C(host:port) or an URL.
+      - A new install defaults to kubeadm's C(controlPlaneEndpoint), then to the cluster's published address, then to the
+        one that this task uses.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Switch to nftables, with an image from a mirror
+  postboot.k8s.kube_proxy_state:
+    mode: nftables
+    image_repository: mirror.example.com:5000/k8s
+    config:
+      metricsBindAddress: 0.0.0.0:10249
+
+- name: Remove kube-proxy for good, once something replaces it
+  postboot.k8s.kube_proxy_state:
+    state: absent
+"""
+
+RETURN = r"""
+image:
+  description: The image that kube-proxy has.
+  returned: when kube-proxy is installed
+  type: str
+mode:
+  description: Its proxy mode.
+  returned: when kube-proxy reads its configuration from a ConfigMap
+  type: str
+changes:
+  description: One entry for each object that changed, with C(action)
+    (create, update or delete), C(kind), C(namespace) and C(name).
+  returned: always, also after a failure
+  type: list
+  elements: dict
+pending:
+  description: Nodes where a stored change is not in effect yet, each with C(node) and C(reason).
+  returned: always
+  type: list
+  elements: dict
+reachable:
+  description: Whether the API server answered.
+  returned: once the connection was tried
+  type: bool
+check:
+  description: The id of the check that refused.
+  returned: after a refusal
+  type: str
+rolled_back:
+  description: Whether the task undid its changes because new pods failed.
+  returned: after a rollback
+  type: bool
+"""
+
+from ..module_utils._components.kube_proxy.planner import plan_kube_proxy
+from ..module_utils._components.kube_proxy.settings import MODES
+from ..module_utils._main import run_module
+from ..module_utils._options import VERSION, Module
+
+MODULE = Module(
+    options={
+        "state": {"type": "str", "choices": ["present", "absent"]},
+        "version": VERSION,
+        "image_repository": {"type": "str"},
+        "image": {"type": "str"},
+        "mode": {"type": "str", "choices": list(MODES)},
+        "config": {"type": "dict"},
+        "api_server": {"type": "str"},
+    },
+    plan=plan_kube_proxy,
+    constraints={"mutually_exclusive": [("image", "version"), ("image", "image_repository")]},
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()
