@@ -10,8 +10,9 @@ from itertools import groupby
 from typing import Any
 
 from .._checks import is_ignored
-from .._errors import PostbootError, Refusal, RolloutFailed
+from .._errors import PostbootError, Refusal, RolloutFailed, Unreachable
 from .._kube.cluster import Cluster, Session
+from .._kube.objects import Ref
 from .._kube.parallel import in_parallel
 from .events import record_event
 from .journal import Journal
@@ -119,12 +120,19 @@ class _Run:
                     raise Stale(step.ref)
                 self._write(writer, [step, *(write for write in neighbours if isinstance(write, Write))])
             elif isinstance(step, Action):
-                step.run()
-                journal.actions.append(step)
+                self._act(step)
             elif isinstance(step, AwaitKinds):
                 await_kinds(self.cluster.client, step.kinds)
             elif isinstance(step, AwaitRollout) and self.settings.wait:
                 has_waited = self._waiter().wait(step.workloads) or has_waited
+
+    def _act(self, action: Action) -> None:
+        try:
+            action.run()
+        except Unreachable:
+            self.outcome.journal.uncertain.append(Ref("", action.kind, None, action.name))
+            raise
+        self.outcome.journal.actions.append(action)
 
     def _write(self, writer: Writer, writes: list[Write]) -> None:
         journal = self.outcome.journal

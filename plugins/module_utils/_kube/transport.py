@@ -7,7 +7,8 @@ import random
 import ssl
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
@@ -68,6 +69,32 @@ class Transport:
         for name, values in (user.get("as-user-extra") or {}).items():
             headers += [(f"Impersonate-Extra-{name.replace('/', '%2F')}", value) for value in values]
         return [(name, str(value)) for name, value in headers if value]
+
+    @contextmanager
+    def own_socket(self, timeout: float) -> Iterator[Any]:
+        """A connection that nothing else uses, with the proxy and TLS of every other request."""
+        with self._new_pool() as pool:
+            try:
+                # urllib3 connects only to send something. Any answer will do.
+                response = pool.urlopen(
+                    "GET",
+                    f"{self.endpoint.url}/version",
+                    headers=urllib3._collections.HTTPHeaderDict(self.headers()),
+                    timeout=timeout,
+                    retries=False,
+                    redirect=False,
+                    preload_content=False,
+                )
+                connection: Any = response.connection
+                response.read()
+            except urllib3.exceptions.HTTPError as error:
+                raise Unreachable(f"{self.endpoint.url} does not answer: {self._transient_cause(error)}.") from None
+            if connection.sock is None:
+                raise Unreachable(f"{self.endpoint.url} closed the connection.")
+            try:
+                yield connection.sock
+            finally:
+                connection.close()
 
     def send(
         self,
