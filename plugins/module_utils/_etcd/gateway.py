@@ -1,0 +1,125 @@
+"""Calls to one etcd member. The gateway of 3.4 to 3.6 spells 64-bit numbers as text, and leaves out zero values."""
+
+from __future__ import annotations
+
+import base64
+import http.client
+import io
+import json
+import re
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from urllib3.util.ssltransport import SSLTransport
+
+from .._errors import CredentialError, PostbootError, Unreachable
+
+Answer = dict[str, Any]
+_ACTIVE_PEER = re.compile(r'^etcd_network_active_peers\{.*Remote="([0-9a-f]+)".*\} 1$', re.MULTILINE)
+
+
+class EtcdError(PostbootError):
+    """etcd answered with an error."""
+
+
+class _Stream(io.RawIOBase):
+    """A TLS session in the shape that http.client wants, whether a socket or a port-forward carries it."""
+
+    def __init__(self, tls: SSLTransport) -> None:
+        self._tls = tls
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> Any:
+        return self._tls.recv_into(buffer)
+
+    def sendall(self, data: bytes) -> None:
+        self._tls.sendall(data)
+
+    def makefile(self, mode: str) -> io.BufferedReader[Any]:
+        return io.BufferedReader(_Stream(self._tls))
+
+
+class Connection:
+    def __init__(self, label: str, host: str, tls: SSLTransport) -> None:
+        self._label = label
+        self._http = http.client.HTTPConnection(host, 2379)
+        self._http.auto_open = False
+        self._http.sock = _Stream(tls)
+
+    def status(self) -> Answer:
+        """Also a learner, and a member without a leader, answer this. Alarms are among its `errors`."""
+        return self._call("maintenance/status", {})
+
+    def members(self) -> list[Answer]:
+        return list(self._call("cluster/member/list", {}).get("members") or [])
+
+    def agreed_revision(self) -> int:
+        """A linearizable read, which succeeds only while a quorum works."""
+        answer = self._call("kv/range", {"key": base64.b64encode(b"health").decode(), "count_only": True})
+        return int(answer["header"].get("revision", 0))
+
+    def active_peers(self) -> frozenset[int]:
+        """The members that this one exchanges Raft messages with."""
+        _, metrics = self._request("GET", "/metrics", None)
+        return frozenset(int(peer, 16) for peer in _ACTIVE_PEER.findall(metrics))
+
+    def remove(self, member: int) -> None:
+        self._call("cluster/member/remove", {"ID": str(member)})
+
+    def transfer_leadership(self, member: int) -> None:
+        """Only the leader takes this."""
+        self._call("maintenance/transfer-leadership", {"targetID": str(member)})
+
+    def _request(self, method: str, path: str, body: bytes | None) -> tuple[int, str]:
+        self._http.request(method, path, body, {"Content-Type": "application/json"})
+        response = self._http.getresponse()
+        return response.status, response.read().decode(errors="replace")
+
+    def _call(self, path: str, body: Answer) -> Answer:
+        status, text = self._request("POST", f"/v3/{path}", json.dumps(body).encode())
+        try:
+            answer = dict(json.loads(text))
+        except (ValueError, TypeError):
+            raise EtcdError(
+                f"{self._label} answered HTTP {status}, and not as etcd's JSON gateway does: {text.strip()[:120]!r}. "
+                "It must be the client port of etcd 3.4 or later, with `enable-grpc-gateway` on."
+            ) from None
+        if status != 200:
+            raise EtcdError(f"{self._label} says: {answer.get('message') or answer.get('error') or status}.")
+        return answer
+
+
+@dataclass(frozen=True)
+class Gateway:
+    """The way to one member."""
+
+    label: str
+    host: str
+    dial: Callable[[], AbstractContextManager[Any]]
+    context: ssl.SSLContext
+    # One of the two: the member's address, or the node whose etcd pod the way leads through.
+    url: str | None = None
+    node: str | None = None
+
+    @contextmanager
+    def open(self) -> Iterator[Connection]:
+        try:
+            with self.dial() as carrier:
+                yield Connection(self.label, self.host, SSLTransport(carrier, self.context, self.host))
+        except ssl.SSLCertVerificationError as error:
+            raise CredentialError(
+                f"The certificate of {self.label} is not trusted: {error.verify_message.rstrip('.')}. "
+                "Check the address, and give etcd's own CA, which is not the cluster's."
+            ) from None
+        except (OSError, http.client.HTTPException) as error:
+            if isinstance(error, ssl.SSLError) and re.search("CERTIFICATE|UNKNOWN_CA|DECRYPT_ERROR", str(error)):
+                raise CredentialError(
+                    f"{self.label} rejected the client certificate ({error.reason}). "
+                    "etcd's CA must have signed it, and the clocks must agree."
+                ) from None
+            raise Unreachable(f"{self.label} does not answer: {getattr(error, 'strerror', None) or error}.") from None
