@@ -54,7 +54,7 @@ FEATURE_GATES = {
     "ControlPlaneKubeletLocalMode": (31, 35),
     "EtcdLearnerMode": (27, 32),
     "IPv6DualStack": (OLDEST_MINOR, 23),
-    "NodeLocalCRISocket": (32, NEWEST_MINOR),
+    "NodeLocalCRISocket": (32, 36),
     "PublicKeysECDSA": (18, 36),
     "RootlessControlPlane": (22, NEWEST_MINOR),
     "UnversionedKubeletConfigMap": (23, 25),

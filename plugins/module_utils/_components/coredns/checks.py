@@ -1,0 +1,104 @@
+"""Whether a CoreDNS version and a Corefile may go to this cluster, and what kubeadm will make of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..._checks import Problem
+from ..._formats.corefile import lint
+from ..._formats.corefile.migration import KNOWN_VERSIONS
+from ..._formats.corefile.syntax import CorefileError, parse
+from ..._formats.images import Image
+from ..._formats.merge import dig
+from ..._formats.releases import is_known, release_of
+from ..._formats.values import did_you_mean, some
+from ..._formats.versions import Version
+from ..._kube.nodes import CONTROL_PLANE_LABELS
+from ..._kube.objects import Object, pod_spec_of
+from ..kubeadm.stored import Document
+from . import objects
+from .image import kubeadm_image
+from .workload import dns_container, image_of, probed_plugins
+
+
+def downgrade(current: Version | None, wanted: Version | None) -> Iterator[Problem]:
+    if current and wanted and wanted < current:
+        yield Problem(
+            f"CoreDNS {wanted.bare} is older than the installed {current.bare}, and a Corefile only migrates upwards.",
+            f"Ask for {current.bare} or later.",
+        )
+
+
+def unknown_version(*images: Image) -> Iterator[Problem]:
+    for image in images:
+        if image.version not in KNOWN_VERSIONS:
+            yield Problem(
+                f"We do not know which Corefile the CoreDNS of {image} takes.",
+                f"The newest version that we know is {KNOWN_VERSIONS[-1].bare}. Check its release notes yourself.",
+            )
+
+
+def kubeadm_ceiling(version: Version | None, kubeadm: Version) -> Iterator[Problem]:
+    """kubeadm migrates the Corefile to its own default version, and cannot do that from a newer one."""
+    ceiling = release_of(kubeadm).coredns
+    if version and version > ceiling and is_known(kubeadm):
+        yield Problem(
+            f"`kubeadm upgrade` {kubeadm.major}.{kubeadm.minor} will refuse CoreDNS {version.bare}: it migrates a "
+            f"Corefile only up to {ceiling.bare}.",
+            f"Stay at {ceiling.bare}, or plan to run kubeadm with `--skip-phases addon/coredns` and "
+            "`--ignore-preflight-errors CoreDNSUnsupportedPlugins,CoreDNSMigration`.",
+        )
+
+
+def corefile_problem(source: str, fault: object) -> Problem:
+    return Problem(f"CoreDNS would not load {source}: {fault}.", "Give a mended one in `corefile`.")
+
+
+def invalid_corefile(text: str, source: str, deployment: Object) -> Iterator[Problem]:
+    """For the image and the probes that `deployment` has."""
+    try:
+        corefile = parse(text)
+    except CorefileError as fault:
+        yield corefile_problem(source, fault)
+        return
+    for found in lint.faults(corefile, image_of(deployment).version):
+        yield corefile_problem(source, found)
+    used = {entry.name for top in corefile.entries for entry in (top, *top.children)}
+    for plugin in probed_plugins(deployment):
+        if corefile.entries and not used & {plugin, "import"}:
+            yield Problem(
+                f"The pods would fail their probe of /{plugin}: {source} lacks the plugin `{plugin}`.",
+                "Add it to one server block.",
+            )
+
+
+def foreign_plugins(text: str) -> Iterator[str]:
+    for plugin in lint.foreign_plugins(parse(text)):
+        yield (
+            f"Line {plugin.line} of `corefile` needs a CoreDNS that was built with the plugin `{plugin.name}`."
+            + did_you_mean(plugin.name, lint.STOCK_PLUGINS)
+        )
+
+
+def reset_by_kubeadm(deployment: Object, document: Document, kubeadm: Version) -> Iterator[Problem]:
+    """`kubeadm upgrade` writes the Deployment anew, and keeps only its number of replicas."""
+    if dig(document, "dns", "disabled"):
+        return
+    pod, image, expected = pod_spec_of(deployment), image_of(deployment), kubeadm_image(document, kubeadm)
+    stock_taints = (*CONTROL_PLANE_LABELS, "CriticalAddonsOnly")
+    customised = {
+        "resources": dns_container(deployment).get("resources") != objects.RESOURCES,
+        f"image repository (to {expected.repository})": image.repository != expected.repository,
+        "nodeSelector": pod.get("nodeSelector") not in (objects.NODE_SELECTOR, {"beta.kubernetes.io/os": "linux"}),
+        "tolerations": any(entry.get("key") not in stock_taints for entry in pod.get("tolerations") or []),
+        "node affinity": dig(pod, "affinity", "nodeAffinity"),
+        "topologySpreadConstraints": pod.get("topologySpreadConstraints"),
+        "volumes": len(pod.get("volumes") or []) > 1,
+    }
+    lost = [name for name, differs in customised.items() if differs]
+    if lost:
+        yield Problem(
+            f"`kubeadm upgrade` will reset the {some(lost, len(lost))} of {objects.DEPLOYMENT}.",
+            "Run post_bootstrap afterwards, which restores the image and the resources that it declares. "
+            "Keep the rest in a kubeadm patch.",
+        )

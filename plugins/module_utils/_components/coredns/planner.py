@@ -1,0 +1,239 @@
+"""The plan of coredns."""
+
+from __future__ import annotations
+
+from ..._checks import is_ignored
+from ..._engine.ownership import foreign_owner
+from ..._engine.plan import Plan
+from ..._errors import ClusterError, InputError
+from ..._formats.corefile.migration import migrate
+from ..._formats.corefile.stubs import clean_stub_domains, set_stub_domains
+from ..._formats.corefile.syntax import CorefileError, parse
+from ..._formats.images import Image
+from ..._formats.merge import clone, dig, digest, same, section
+from ..._formats.releases import unknown_release_warning
+from ..._formats.versions import Version
+from ..._kube.cluster import Cluster
+from ..._kube.objects import KUBE_SYSTEM, Object, annotations_of, new_object, pod_spec_of
+from ..._options import Options
+from ..grants import ensure_grants
+from ..kube_proxy.planner import REVISION
+from ..kubeadm.stored import KUBEADM_CONFIG, edit_stored, read_stored, set_disabled
+from . import checks, objects, workload
+from .address import ensure_service
+from .image import dns_settings, kubeadm_image, kubeadm_repository, kubeadm_tag, wanted_image
+from .objects import BACKUP, CONFIG_MAP, COREFILE, DEPLOYMENT
+
+_STORED_COREFILE = f"the Corefile of {CONFIG_MAP}"
+
+
+def plan_coredns(cluster: Cluster, options: Options) -> Plan:
+    if options["state"] == "absent":
+        return _removal(cluster)
+    cluster.prefetch([DEPLOYMENT, CONFIG_MAP])
+    if cluster.get(DEPLOYMENT) is None and options["state"] is None:
+        return Plan(notes=["CoreDNS is not installed, and stays so without `state: present`."])
+    return _Planner(cluster, options).build()
+
+
+class _Planner:
+    def __init__(self, cluster: Cluster, options: Options) -> None:
+        self.cluster, self.options, self.plan = cluster, options, Plan()
+        self.live = cluster.get(DEPLOYMENT)
+        self.is_present = options["state"] == "present"
+        self.names_tag = bool(options["image"]) or options["version"] is not None
+        self.wanted: Object = clone(self.live) if self.live else self._first_deployment()
+        self.current = workload.image_of(self.wanted)
+        self.image = wanted_image(self.current, options)
+        self.is_new_version = self.live is not None and _build_of(self.image) != _build_of(self.current)
+
+    def build(self) -> Plan:
+        self._edit_deployment()
+        self._check_version()
+        self._mend_access()
+        if self.is_present or self.options["cluster_ip"]:
+            ensure_service(self.cluster, self.plan, self.options["cluster_ip"], self.is_present)
+        self._write_corefile()
+        # Before the image, so that a run which dies in between has not lost the reason to record it.
+        self._record_image()
+        if self.live:
+            self.plan.edit(self.live, lambda deployment: deployment.update(spec=self.wanted["spec"]))
+        else:
+            self.plan.create(self.wanted)
+        if self.is_present:
+            set_disabled(self.plan, read_stored(self.cluster), "dns", False)
+        self.plan.wait_for(DEPLOYMENT)
+        self.plan.result["image"] = str(self.image)
+        return self.plan
+
+    def _first_deployment(self) -> Object:
+        other = _other_dns(self.cluster)
+        if other:
+            raise ClusterError(f"Deployment/{KUBE_SYSTEM}/{other} already serves the cluster's DNS. Remove it first.")
+        stored = read_stored(self.cluster)
+        version = stored.version if stored else self.cluster.version
+        self.plan.warnings += filter(None, [unknown_release_warning(version)])
+        return objects.deployment(str(kubeadm_image(stored.document if stored else {}, version)), version)
+
+    def _edit_deployment(self) -> None:
+        replicas = self.options["replicas"]
+        if self.image != self.current:
+            workload.dns_container(self.wanted)["image"] = str(self.image)
+            workload.tolerate_renamed_taint(self.wanted)
+        if replicas is not None:
+            if replicas < 0:
+                raise InputError("`replicas` cannot be negative.")
+            self.wanted["spec"]["replicas"] = replicas
+        if self.options["resources"]:
+            workload.set_resources(self.wanted, self.options["resources"])
+
+    def _check_version(self) -> None:
+        if self.is_new_version:
+            self.plan.check("downgrade", checks.downgrade(self.current.version, self.image.version))
+            self.plan.check("unknown_version", checks.unknown_version(self.current, self.image))
+        elif self.live is None and self.names_tag:
+            self.plan.check("unknown_version", checks.unknown_version(self.image))
+        else:
+            return
+        stored = read_stored(self.cluster)
+        if stored:
+            kubeadm = max(stored.version, self.cluster.version)
+            self.plan.check("kubeadm_ceiling", checks.kubeadm_ceiling(self.image.version, kubeadm))
+
+    def _mend_access(self) -> None:
+        """First of all: a newer CoreDNS never gets ready without the permissions that it has come to need."""
+        if pod_spec_of(self.wanted).get("serviceAccountName") != objects.NAME or foreign_owner(self.live):
+            return
+        if self.is_new_version or self.live is None:
+            ensure_grants(self.cluster, self.plan, objects.access(self.image.version))
+            return
+        with self.plan.looking_at("The permissions of CoreDNS"):
+            ensure_grants(self.cluster, self.plan, objects.access(self.image.version))
+
+    def _write_corefile(self) -> None:
+        configmap, options = self.cluster.get(CONFIG_MAP), self.options
+        is_asked = options["corefile"] is not None or bool(options["stub_domains"])
+        mounted = workload.mounted_key(self.wanted)
+        if mounted is None and not is_asked and not self.is_new_version:
+            return
+        old = dig(configmap, "data", COREFILE)
+        new = self._wanted_corefile(old)
+        is_ours_to_finish = is_asked or self.names_tag or self.is_present or self.is_new_version
+        if is_ours_to_finish:
+            workload.mount_key(self.wanted, COREFILE)
+        elif mounted == BACKUP:
+            self.plan.warnings.append(f"The pods read {BACKUP}: an upgrade was interrupted. Give `version` to end it.")
+        self._check_corefile(new, is_written=new != old or not same(self.wanted["spec"], dig(self.live, "spec")))
+        if configmap is None:
+            configmap = new_object(CONFIG_MAP, data={})
+            self._set_corefile(configmap, new)
+            self.plan.create(configmap)
+        elif new != old:
+            if self.is_new_version and old is not None:
+                self._shelter_old_pods(configmap, old, mounted)
+            configmap = self.plan.edit(configmap, lambda obj: self._set_corefile(obj, new))
+        if is_ours_to_finish and REVISION in annotations_of(configmap):
+            template = self.wanted["spec"]["template"]
+            section(template, "metadata", "annotations")[REVISION] = annotations_of(configmap)[REVISION]
+        self.plan.result["corefile"] = new
+
+    def _set_corefile(self, configmap: Object, text: str) -> None:
+        """The revision goes first, so a run that dies before the Deployment's turn leaves the debt on record."""
+        section(configmap, "data")[COREFILE] = text
+        if self.live and not self.is_new_version:
+            revision = digest([annotations_of(self.live["spec"]["template"]).get(REVISION), text])[:16]
+            section(configmap, "metadata", "annotations")[REVISION] = revision
+
+    def _shelter_old_pods(self, configmap: Object, old: str, mounted: str | None) -> None:
+        """Pods of the old version move to a copy of the old Corefile, and the new one is stored after they have."""
+        live = self.live or {}
+        if mounted != BACKUP:
+            self.plan.edit(configmap, lambda obj: obj["data"].update({BACKUP: old}))
+            self.plan.edit(live, lambda deployment: workload.mount_key(deployment, BACKUP))
+        # Where no pod serves, there is none to protect, and the upgrade may be the cure.
+        if dig(live, "status", "readyReplicas"):
+            self.plan.wait_for(DEPLOYMENT)
+
+    def _wanted_corefile(self, old: str | None) -> str:
+        given, stubs = self.options["corefile"], clean_stub_domains(self.options["stub_domains"] or {})
+        text = self._first_corefile() if given is None and old is None else old if given is None else given
+        source, target = self.current.version, self.image.version
+        # A given Corefile is taken as written: one that we rewrote would differ from the task on every later run.
+        migrates = self.is_new_version and given is None and old is not None
+        if not (migrates or stubs or given):
+            return str(text)
+        try:
+            corefile = parse(str(text))
+        except CorefileError as fault:
+            if stubs and is_ignored("invalid_corefile", self.options["ignore_checks"]):
+                raise InputError(f"`stub_domains` cannot go into a Corefile that does not parse: {fault}.") from None
+            return str(text)
+        if given and given != old:
+            self.plan.warnings += checks.foreign_plugins(given)
+        try:
+            if migrates and source and target:
+                migrate(corefile, source, target)
+        except CorefileError as fault:
+            self.plan.check("invalid_corefile", [checks.corefile_problem(f"{_STORED_COREFILE} once migrated", fault)])
+            corefile = parse(str(text))
+        set_stub_domains(corefile, stubs)
+        return str(corefile)
+
+    def _first_corefile(self) -> str:
+        if not self.is_present:
+            raise ClusterError(
+                f"{CONFIG_MAP} does not exist, or has no key {COREFILE}. Give `corefile`, or `state: present` to get "
+                "a stock one."
+            )
+        stored = read_stored(self.cluster)
+        domain = dig(stored.document, "networking", "dnsDomain") if stored else None
+        return objects.stock_corefile(domain or "cluster.local", self.image.version)
+
+    def _check_corefile(self, text: str, is_written: bool) -> None:
+        source = _STORED_COREFILE if self.options["corefile"] is None else "`corefile`"
+        problems = checks.invalid_corefile(text, source, self.wanted)
+        if is_written or self.options["stub_domains"]:
+            self.plan.check("invalid_corefile", problems)
+        else:
+            self.plan.warnings += [f"{problem.message} {problem.remedy}" for problem in problems]
+
+    def _record_image(self) -> None:
+        """So that kubeadm installs this image too. What it would choose by itself is not pinned without need."""
+        stored = read_stored(self.cluster) if self.names_tag or self.options["image_repository"] else None
+        if stored is None:
+            return
+        settings = dns_settings(self.image, stored.version)
+        if settings is None:
+            self.plan.warnings.append(f"{KUBEADM_CONFIG} cannot name {self.image}: `kubeadm upgrade` will replace it.")
+            return
+        if kubeadm_repository(stored.document, stored.version) == self.image.repository:
+            del settings["imageRepository"]
+        is_default = kubeadm_tag(stored.document, stored.version) == settings["imageTag"]
+        if self.image.tag == self.current.tag and (is_default or not self.names_tag):
+            del settings["imageTag"]
+        if settings:
+            edit_stored(self.plan, stored, lambda document: section(document, "dns").update(settings))
+
+
+def _build_of(image: Image) -> Version | tuple[str | None, str | None]:
+    """What tells whether two images take the same Corefile."""
+    return image.version or (image.tag, image.digest)
+
+
+def _other_dns(cluster: Cluster) -> str | None:
+    listed = cluster.list("Deployment", KUBE_SYSTEM, labels=objects.LABELS, metadata_only=True)
+    return next((obj["metadata"]["name"] for obj in listed if obj["metadata"]["name"] != objects.NAME), None)
+
+
+def _removal(cluster: Cluster) -> Plan:
+    plan = Plan()
+    parts = [DEPLOYMENT, CONFIG_MAP, objects.CLUSTER_ROLE_BINDING, objects.CLUSTER_ROLE, objects.SERVICE_ACCOUNT]
+    cluster.prefetch([*parts, objects.SERVICE, KUBEADM_CONFIG])
+    set_disabled(plan, read_stored(cluster), "dns", True)
+    service = cluster.get(objects.SERVICE)
+    # A successor may have taken the Service over, to keep the address.
+    if dig(service, "spec", "selector") == objects.LABELS and not _other_dns(cluster):
+        parts.insert(1, objects.SERVICE)
+    for target in parts:
+        plan.delete(cluster.get(target))
+    return plan

@@ -1,0 +1,131 @@
+"""The plan of kubelet_config."""
+
+from __future__ import annotations
+
+from itertools import chain, islice
+
+from ..._checks import is_ignored
+from ..._engine.plan import Plan
+from ..._errors import ClusterError, Forbidden, InputError
+from ..._formats import goyaml
+from ..._formats.merge import clone, dig, same
+from ..._formats.releases import unknown_release_warning
+from ..._formats.values import some
+from ..._formats.versions import Version, find_version, parse_kubernetes_version
+from ..._kube.cluster import Cluster
+from ..._kube.objects import Object, Ref, new_object, ref_of
+from ..._options import Options
+from ..grants import ensure_grants
+from ..kubeadm.checks import upgrade_skew
+from ..kubeadm.stored import Stored, read_stored
+from . import running, settings
+from .settings import Document
+from .stored import KEY, UNVERSIONED, access_to, config_map_of, configuration_in, too_old, versioned
+
+
+def plan_kubelet_config(cluster: Cluster, options: Options) -> Plan:
+    plan, config, limit = Plan(), options["config"] or {}, options["max_checked_nodes"]
+    if limit < 0:
+        raise InputError("`max_checked_nodes` cannot be negative.")
+    stored = read_stored(cluster)
+    version = _version(cluster, plan, stored, options)
+    target = config_map_of(version, stored)
+    cluster.prefetch([target, *map(ref_of, access_to(target))])
+    live = cluster.get(target)
+    source = live or _predecessor(cluster, target, version, stored)
+    if source is None:
+        if plan.problems and not is_ignored("version_skew", options["ignore_checks"]):
+            return plan
+        raise _missing(target, stored)
+    before = configuration_in(source)
+    document = settings.merged(before, config)
+    if live is None and version.release >= (1, 21) and not document.get("cgroupDriver"):
+        document["cgroupDriver"] = "systemd"
+        plan.warnings.append(
+            f"{target} gets `cgroupDriver: systemd`, as kubeadm has set it since 1.21. The container runtime of new "
+            "nodes must use the same driver. If it uses cgroupfs, set that in `config`."
+        )
+    wanted = clone(live) if live else new_object(target, data=dict(source["data"]))
+    if not same(before, document):
+        wanted["data"][KEY] = goyaml.dump(document)
+    ensure_grants(cluster, plan, access_to(target))
+    plan.put(live, wanted)
+    plan.warnings += settings.unknown_settings(config)
+    if config and live:
+        _Pending(cluster, plan, None if target == UNVERSIONED else version, limit).report(before, document, config)
+    plan.result.update(config_map=target.name, kubelet_configuration=document)
+    return plan
+
+
+def _version(cluster: Cluster, plan: Plan, stored: Stored | None, options: Options) -> Version:
+    version = stored.version if stored else cluster.version
+    if options["kubernetes_version"] is not None:
+        version = parse_kubernetes_version(options["kubernetes_version"], "`kubernetes_version`")
+        # Nodes may lag behind the control plane, and before 1.24 each minor has a ConfigMap to edit.
+        skew = upgrade_skew if version > cluster.version else too_old
+        plan.check("version_skew", skew(version, cluster.version))
+    plan.warnings += filter(None, [unknown_release_warning(version)])
+    return version
+
+
+def _predecessor(cluster: Cluster, target: Ref, version: Version, stored: Stored | None) -> Object | None:
+    previous = Version(version.major, version.minor - 1)
+    candidates = [config_map_of(previous, stored)]
+    if 23 <= previous.minor <= 24:
+        # The feature gate may have been another one then.
+        candidates += [versioned(previous), UNVERSIONED]
+    return next(filter(None, (cluster.get(name) for name in candidates if name != target)), None)
+
+
+def _missing(target: Ref, stored: Stored | None) -> ClusterError:
+    if stored is None:
+        return ClusterError(f"{target} does not exist, as kubeadm did not make this cluster. Leave this task out.")
+    return ClusterError(
+        f"{target} does not exist, and the previous minor left none to copy, so no node can join. "
+        "Restore it with `kubeadm init phase upload-config kubelet` on a control-plane node."
+    )
+
+
+class _Pending:
+    """Asks at most `limit` kubelets. Only a run that changes the configuration lists all nodes."""
+
+    def __init__(self, cluster: Cluster, plan: Plan, only_minor: Version | None, limit: int) -> None:
+        self._cluster, self._plan, self._only_minor, self._limit = cluster, plan, only_minor, limit
+
+    def report(self, before: Document, document: Document, config: Document) -> None:
+        changed = [key for key in config if not same(before.get(key), document.get(key))]
+        if not changed and not self._limit:
+            return
+        with self._plan.looking_at("pending"):
+            listed = self._cluster.list("Node", page_size=250 if changed else self._limit + 1)
+            first = list(islice(listed, self._limit + 1))
+            asked = [node for node in first[: self._limit] if self._reads_it(node)]
+            readings = self._read(asked, running.named(document, config))
+            if changed:
+                others = chain(first[self._limit :], listed)
+                readings += [running.Reading(node["metadata"]["name"], None) for node in others if self._reads_it(node)]
+            if len(first) > self._limit > 0:
+                self._plan.notes.append(f"Kubelets after the first {self._limit} nodes: not checked.")
+            # A kubelet's value says nothing about a field that went back to its default.
+            is_unknowable = any(running.has_removal(config[key]) for key in changed)
+            for reading in readings:
+                if reading.differences:
+                    self._plan.pend(reading.node, f"{reading.message} {running.REMEDY}")
+                elif changed and (reading.differences is None or is_unknowable):
+                    reason = f"The stored {some(changed, 8)} changed. What this kubelet runs was not checked."
+                    self._plan.pend(reading.node, f"{reason} {running.REMEDY}")
+
+    def _reads_it(self, node: Object) -> bool:
+        kubelet = find_version(dig(node, "status", "nodeInfo", "kubeletVersion"))
+        return self._only_minor is None or kubelet is None or kubelet.release == self._only_minor.release
+
+    def _read(self, nodes: list[Object], expected: Document) -> list[running.Reading]:
+        try:
+            readings = running.read_kubelets(self._cluster, nodes, expected)
+        except Forbidden as error:
+            self._plan.warnings.append(f"pending: not checked. {error}")
+            return [running.Reading(node["metadata"]["name"], None) for node in nodes]
+        silent = [reading.node for reading in readings if reading.differences is None]
+        if silent:
+            self._plan.warnings.append(f"pending: not checked on {some(silent)}, where the kubelet does not answer.")
+        return readings

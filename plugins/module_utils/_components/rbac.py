@@ -1,0 +1,56 @@
+"""The plan of cluster_rbac."""
+
+from __future__ import annotations
+
+from .._engine.plan import Plan
+from .._formats.releases import unknown_release_warning
+from .._formats.versions import Version, parse_kubernetes_version
+from .._kube.cluster import Cluster
+from .._kube.objects import ref
+from .._options import Options
+from .grants import JOINING_NODES, binding, ensure_grants, grant, rule, subject
+from .kubeadm.stored import read_stored
+
+RULES = {
+    "get_nodes": grant(
+        ref("ClusterRole", "kubeadm:get-nodes"), [rule(["get"], "nodes")], subject("Group", JOINING_NODES)
+    ),
+    "cluster_admins": [
+        binding(
+            "kubeadm:cluster-admins", ref("ClusterRole", "cluster-admin"), subject("Group", "kubeadm:cluster-admins")
+        )
+    ],
+    "apiserver_kubelet_client": [
+        binding(
+            "kubeadm:apiserver-kubelet-client",
+            ref("ClusterRole", "system:kubelet-api-admin"),
+            subject("User", "kube-apiserver-kubelet-client"),
+        )
+    ],
+    "metrics": grant(
+        ref("ClusterRole", "system:prometheus-monitoring"),
+        [{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}],
+        subject("Group", "system:monitoring"),
+    ),
+}
+_MADE_BY_KUBEADM_SINCE = {"get_nodes": (1, 0), "cluster_admins": (1, 29), "apiserver_kubelet_client": (1, 37)}
+
+
+def kubeadm_rules(version: Version) -> list[str]:
+    return [name for name, since in _MADE_BY_KUBEADM_SINCE.items() if version.release >= since]
+
+
+def plan_cluster_rbac(cluster: Cluster, options: Options) -> Plan:
+    plan, names, asked = Plan(), options["rules"], options["kubernetes_version"]
+    version = None if asked is None else parse_kubernetes_version(asked, "`kubernetes_version`")
+    if names is None:
+        stored = read_stored(cluster)
+        if stored:
+            names = kubeadm_rules(version or stored.version)
+            plan.warnings += filter(None, [unknown_release_warning(version or stored.version)])
+        else:
+            names = []
+            plan.notes.append("kubeadm did not make this cluster, so it gets only what `rules` names.")
+    plan.result["rules"] = [name for name in RULES if name in names]
+    ensure_grants(cluster, plan, [obj for name in plan.result["rules"] for obj in RULES[name]])
+    return plan

@@ -1,0 +1,37 @@
+"""Which zones a server block answers for."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .syntax import Entry
+
+_DEFAULT_PORTS = {"dns": "53", "tls": "853", "quic": "853", "grpc": "443", "https": "443", "https3": "443"}
+
+
+class Address(NamedTuple):
+    transport: str
+    zone: str
+    port: str
+
+
+def zone_name(text: str) -> str:
+    """The one spelling in which zones are compared."""
+    return text.lower().rstrip(".") or "."
+
+
+def is_snippet(block: Entry) -> bool:
+    return block.name.startswith("(") and block.name.endswith(")")
+
+
+def addresses_of(block: Entry) -> list[Address]:
+    return [] if is_snippet(block) else [_address(word.text.rstrip(",")) for word in block.words]
+
+
+def _address(key: str) -> Address:
+    scheme, _, rest = key.rpartition("://")
+    transport = scheme.lower() or "dns"
+    zone, colon, port = rest.rpartition(":")
+    if not colon or "/" in port:
+        zone, port = rest, _DEFAULT_PORTS.get(transport, "")
+    return Address(transport, zone_name(zone), port)
