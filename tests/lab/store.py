@@ -1,0 +1,54 @@
+"""The etcd behind a lab API server. Putting its keys back resets a cluster far quicker than a restart."""
+
+import base64
+import json
+import urllib.request
+
+from lab import binaries
+from lab.processes import Server, free_ports
+
+# The API server keeps these up to date by itself.
+_SELF_MANAGED = ("apiregistration.k8s.io/", "flowschemas/", "leases/", "masterleases/", "prioritylevelconfigurations/")
+_MAX_OPERATIONS = 100
+
+
+def _encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+class Store:
+    def __init__(self, folder):
+        client, peer = (f"http://127.0.0.1:{port}" for port in free_ports(2))
+        self.url = client
+        flags = {
+            "data-dir": folder / "etcd",
+            "listen-client-urls": client,
+            "advertise-client-urls": client,
+            "listen-peer-urls": peer,
+            "initial-advertise-peer-urls": peer,
+            "initial-cluster": f"default={peer}",
+            "unsafe-no-fsync": "true",
+        }
+        self.server = Server(binaries.etcd(), flags, folder / "etcd.log")
+
+    def _call(self, path, body):
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"{self.url}/v3/{path}", json.dumps(body).encode(), timeout=60) as reply:
+            return json.load(reply)
+
+    def snapshot(self):
+        listed = self._call("kv/range", {"key": _encoded("/registry/"), "range_end": _encoded("/registry0")})
+        return {
+            entry["key"]: entry["value"]
+            for entry in listed.get("kvs", [])
+            if not base64.b64decode(entry["key"]).decode().removeprefix("/registry/").startswith(_SELF_MANAGED)
+        }
+
+    def restore(self, snapshot):
+        now = self.snapshot()
+        operations = [{"request_delete_range": {"key": key}} for key in now if key not in snapshot]
+        operations += [
+            {"request_put": {"key": key, "value": value}} for key, value in snapshot.items() if now.get(key) != value
+        ]
+        for start in range(0, len(operations), _MAX_OPERATIONS):
+            self._call("kv/txn", {"success": operations[start : start + _MAX_OPERATIONS]})
