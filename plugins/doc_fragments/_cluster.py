@@ -66,7 +66,7 @@ options:
       - Otherwise E(K8S_AUTH_PROXY), then the kubeconfig's C(proxy-url), then E(HTTPS_PROXY) with E(NO_PROXY).
     type: str
   no_proxy:
-    description: Hosts, domains and ranges that no proxy is used for, separated by commas. Otherwise E(K8S_AUTH_NO_PROXY).
+    description: Hosts, domains and ranges that take no proxy, separated by commas. Otherwise E(K8S_AUTH_NO_PROXY).
     type: str
   impersonate_user:
     description: The user to act as. Otherwise E(K8S_AUTH_IMPERSONATE_USER).
@@ -132,7 +132,7 @@ options:
   ignore_checks:
     description:
       - Turns these checks into warnings.
-      - V(all) leaves out those that guard data, which are V(quorum), V(last_member), V(healthy_member) and V(crd_in_use).
+      - V(all) leaves out those that guard data, namely V(quorum), V(last_member), V(healthy_member) and V(crd_in_use).
     type: list
     elements: str
     default: []
@@ -143,6 +143,7 @@ options:
       - crd_in_use
       - downgrade
       - empty_manifest
+      - encapsulation_change
       - eni_config_in_use
       - foreign_owner
       - healthy_member

@@ -11,6 +11,7 @@ CHECKS = {
     "crd_in_use": "A CustomResourceDefinition would be deleted, and with it objects that the task does not own.",
     "downgrade": "The version asked for is older than the one installed.",
     "empty_manifest": "The sources hold no object. Nothing is pruned then, even if this check is ignored.",
+    "encapsulation_change": "A running pod network would change its encapsulation, which interrupts its traffic.",
     "eni_config_in_use": "An ENIConfig that a node uses would be deleted.",
     "foreign_owner": "Helm, an operator, an EKS managed add-on or another ApplySet owns an object that would change.",
     "healthy_member": "Pruning would remove an etcd member that is healthy.",

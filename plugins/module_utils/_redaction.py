@@ -11,6 +11,7 @@ HIDDEN = "********"
 # Shorter values, such as "1" or "true", are not told apart from the words around them.
 _SHORTEST_SECRET = 5
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s]+@")
+_URL_SECRET = re.compile(r"([?&][\w-]*(?:token|sig|key|credential|password)[\w-]*=)[^&\s]+", re.IGNORECASE)
 
 
 class Redactor:
@@ -32,4 +33,4 @@ class Redactor:
     def scrub(self, text: str) -> str:
         for secret in sorted(self._secrets, key=len, reverse=True):
             text = text.replace(secret, HIDDEN)
-        return _URL_LOGIN.sub(f"{HIDDEN}@", text)
+        return _URL_SECRET.sub(rf"\1{HIDDEN}", _URL_LOGIN.sub(f"{HIDDEN}@", text))

@@ -105,6 +105,6 @@ def _failure(outcome: Outcome, error: Exception, diff: bool) -> Result:
 def _unforeseen(error: Exception) -> str:
     place = traceback.extract_tb(error.__traceback__)[-1]
     return (
-        f"Unforeseen {type(error).__name__} in {place.name} ({place.filename.rpartition('/')[2]}, line {place.lineno}): "
+        f"Unforeseen {type(error).__name__} in {place.name} ({place.filename.rpartition('/')[2]}:{place.lineno}): "
         f"{str(error)[:200]}. Please report this as a fault of postboot.k8s."
     )

@@ -47,8 +47,8 @@ options:
   api_server:
     description:
       - The address at which kube-proxy reaches the API server, as C(host:port) or an URL.
-      - A new install defaults to kubeadm's C(controlPlaneEndpoint), then to the cluster's published address, then to the
-        one that this task uses.
+      - A new install defaults to kubeadm's C(controlPlaneEndpoint), then to the cluster's published address, then to
+        the one that this task uses.
     type: str
 """
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from .._errors import ClusterError
@@ -75,6 +75,11 @@ class ApplySet:
         recorded = annotations_of(self.parent)
         return Scope(*(frozenset(filter(None, recorded.get(key, "").split(","))) for key in (KINDS, NAMESPACES)))
 
+    @property
+    def remembered(self) -> dict[str, str]:
+        """Options of earlier runs that the objects themselves do not show."""
+        return (self.parent or {}).get("data") or {}
+
     def members(self, expected: Collection[Ref] = ()) -> dict[Ref, Object]:
         """One list for each kind. CRDs, which are large, come as metadata only."""
         scope = self.scope | scope_of(expected)
@@ -101,8 +106,10 @@ class ApplySet:
             if APPLIED_DIGEST in annotations_of(obj) and not obj["metadata"].get("ownerReferences")
         }
 
-    def record(self, plan: Plan, scope: Scope) -> None:
+    def record(self, plan: Plan, scope: Scope, remember: Mapping[str, str] | None = None) -> None:
         def describe(parent: Object) -> None:
+            data = {key: value for key, value in {**parent.pop("data", {}), **(remember or {})}.items() if value}
+            parent.update({"data": data} if data else {})
             annotations = section(parent, "metadata", "annotations")
             annotations.update({KINDS: ",".join(sorted(scope.kinds)), NAMESPACES: ",".join(sorted(scope.namespaces))})
             annotations.setdefault(TOOLING, _TOOL)

@@ -118,6 +118,12 @@ def _is_inherited(entry: dict[str, Any], live: Object) -> bool:
     return manager in _KUBECTL_MANAGERS or (manager == "kubectl" and applied)
 
 
+def applied_keys(live: Object, field: str) -> set[str]:
+    """The keys under a top-level field that an apply of ours would drop if it left them out."""
+    entries = (entry for entry in entries_of(live) if is_ours(entry) or _is_inherited(entry, live))
+    return {key[2:] for key in _children(_tree(entries).get(f"f:{field}"))}
+
+
 def _cut(tree: Tree, path: Path) -> Tree:
     """Removes what is at `path` from the tree, and returns it as a tree of its own."""
     head = path[0]

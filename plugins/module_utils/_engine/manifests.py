@@ -16,6 +16,7 @@ from .ordering import DEFINITIONS, stage_of
 from .ownership import PART_OF
 from .plan import AwaitKinds, Plan, Write
 from .pruning import prune as prune_objects
+from .revisions import with_revisions
 from .rollout import WORKLOAD_KINDS
 
 
@@ -30,12 +31,14 @@ def apply_set(
     create_only: Callable[[Ref], bool] = lambda target: False,
     remove: Mapping[Ref, Sequence[fields.Path]] | None = None,
     leftovers: Iterable[Object] = (),
+    is_awaited: Callable[[Object], bool] = lambda workload: True,
+    remember: Mapping[str, str] | None = None,
 ) -> None:
     """Adds to `plan`: the record, the objects in order, the wait for their rollouts, and then the pruning.
 
     `namespace` is for namespaced objects that name none. An object that is `create_only` keeps its live `data`.
     `remove` names fields that must go even if someone else set them. `leftovers` are live objects from before the
-    set existed, which are pruned like its stale members.
+    set existed, which are pruned like its stale members. `remember` is kept in the record for later runs.
     """
     applyset = ApplySet(cluster, name)
     plan.applysets.add(applyset.id)
@@ -50,25 +53,34 @@ def apply_set(
             cluster.remember(obj)
     cluster.prefetch(target for target in desired if target not in members)
 
-    applyset.record(plan, applyset.scope | scope_of(desired))
+    desired = with_revisions(cluster, desired)
+    applyset.record(plan, applyset.scope | scope_of(desired), remember)
     writes = []
     for target in sorted(desired, key=stage_of):
         live = members.get(target) or cluster.get(target)
         obj = {**desired[target], "data": live.get("data") or {}} if live and create_only(target) else desired[target]
         writes.append(_write(cluster, _as_member(obj, applyset.id), live, (remove or {}).get(target, ())))
     _add_in_stages(cluster, plan, [write for write in writes if write], defined)
-    plan.wait_for(*(target for target in desired if target.group == "apps" and target.kind in WORKLOAD_KINDS))
-    if prune:
+    workloads = [target for target in desired if target.group == "apps" and target.kind in WORKLOAD_KINDS]
+    awaited = [target for target in workloads if is_awaited(desired[target])]
+    plan.wait_for(*awaited)
+    if prune and awaited == workloads:
         stale = {**{ref_of(obj): obj for obj in leftovers}, **members}
         prune_objects(cluster, plan, (obj for target, obj in stale.items() if target not in desired), desired)
         applyset.record(plan, scope_of(desired))
 
 
-def remove_set(cluster: Cluster, plan: Plan, name: str, leftovers: Iterable[Object] = ()) -> None:
+def remove_set(
+    cluster: Cluster,
+    plan: Plan,
+    name: str,
+    leftovers: Iterable[Object] = (),
+    keep: Callable[[Object], bool] = lambda obj: False,
+) -> None:
     """Deletes the members, and `leftovers` that were never recorded. The record goes last, so a rerun can finish."""
     applyset = ApplySet(cluster, name)
     plan.applysets.add(applyset.id)
-    prune_objects(cluster, plan, [*leftovers, *applyset.members().values()])
+    prune_objects(cluster, plan, [obj for obj in (*leftovers, *applyset.members().values()) if not keep(obj)])
     plan.delete(applyset.parent)
 
 

@@ -20,6 +20,10 @@ _PERMANENT_NAMESPACES = ("default", "kube-system", "kube-public", "kube-node-lea
 _IN_EVERY_NAMESPACE = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
 
 
+def is_crd(obj: Object) -> bool:
+    return bool(obj["kind"] == "CustomResourceDefinition")
+
+
 def prune(cluster: Cluster, plan: Plan, stale: Iterable[Object], staying: Collection[Ref] = ()) -> None:
     doomed = {ref_of(obj): obj for obj in stale if "deletionTimestamp" not in obj["metadata"]}
     for target in sorted(doomed, key=lambda target: (-stage_of(target), str(target))):
@@ -38,7 +42,7 @@ def prune(cluster: Cluster, plan: Plan, stale: Iterable[Object], staying: Collec
 
 def _guard_crd(cluster: Cluster, plan: Plan, crd: Object, doomed: Collection[Ref]) -> None:
     """Unlike other checks, this one does not let a denied read pass with a warning: data is at stake."""
-    remedy = f"Delete them first, or keep the CRD by removing its label {PART_OF}."
+    remedy = f"Delete them first. To keep the CRD, set `prune: false`, or remove its label {PART_OF}."
     try:
         problems = list(_instances(cluster, crd, doomed, remedy))
     except ApiError as error:

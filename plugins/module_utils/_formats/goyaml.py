@@ -86,6 +86,7 @@ class _Builder:
     def _scalar(self, event: Any) -> None:
         text, weight_before = event.value, self._weight
         self._weight += len(text)
+        value: Any
         if event.tag == "tag:yaml.org,2002:binary":
             value = base64.b64decode(text).decode(errors="replace")
         elif event.tag in (_STRING_TAG, "!") or (event.tag is None and event.style):
@@ -155,19 +156,19 @@ def _merge_into(mapping: dict[str, Any], merged: Any) -> None:
         mapping.update(part)
 
 
-def load_all(text: str, source: str) -> list[Any]:
+def load_all(text: str | bytes, source: str) -> list[Any]:
     """Every document that is not empty. Errors give `source` and a line, but no content, which may be secret."""
     builder, line = _Builder(), 0
     try:
         for event in yaml.parse(text, Loader=_Parser):
-            line = event.start_mark.line
+            line = event.start_mark.line if event.start_mark else line
             builder.feed(event)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else line
         raise InputError(f"{source} is not valid YAML: line {line + 1}: {error.problem}.") from None
     except yaml.reader.ReaderError as error:
-        line = text.encode(errors="replace")[: error.position].count(b"\n")
-        raise InputError(f"{source} is not valid YAML: line {line + 1}: {error.reason}.") from None
+        line = (text if isinstance(text, bytes) else text.encode(errors="replace"))[: error.position].count(b"\n")
+        raise InputError(f"{source} is not UTF-8 text: line {line + 1}: {error.reason}.") from None
     except ValueError as error:
         raise InputError(f"{source} cannot be used: line {line + 1}: {error}.") from None
     return [document for document in builder.documents if document is not None]

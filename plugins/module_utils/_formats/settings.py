@@ -33,5 +33,5 @@ def _conform(stored: Any, value: Any, what: str) -> Any:
         return as_text(value, f"`{what}`")
     if isinstance(stored, (int, float)) and re.fullmatch(r"-?\d+(\.\d+)?", str(value).strip()):
         return float(value) if "." in str(value) else int(value)
-    expected = {dict: "a dictionary", list: "a list"}.get(type(stored), "a number")
+    expected = "a dictionary" if isinstance(stored, dict) else "a list" if isinstance(stored, list) else "a number"
     raise InputError(f"`{what}` must be {expected}.")

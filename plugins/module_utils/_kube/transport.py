@@ -14,6 +14,7 @@ from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
 import urllib3
+from urllib3.response import HTTPHeaderDict  # urllib3 1.26 does not offer it at the top.
 
 from .._errors import CredentialError, Unreachable
 from .._redaction import Redactor
@@ -79,7 +80,7 @@ class Transport:
                 response = pool.urlopen(
                     "GET",
                     f"{self.endpoint.url}/version",
-                    headers=urllib3._collections.HTTPHeaderDict(self.headers()),
+                    headers=HTTPHeaderDict(self.headers()),
                     timeout=timeout,
                     retries=False,
                     redirect=False,
@@ -137,7 +138,7 @@ class Transport:
     ) -> Any:
         for may_renew in (self._credentials.renewable, False):
             identity = self._credentials.current()
-            headers = urllib3._collections.HTTPHeaderDict(self.headers())
+            headers = HTTPHeaderDict(self.headers())
             headers.update({"Accept": "application/json", **extra})
             response = self._pool(identity).urlopen(
                 method,

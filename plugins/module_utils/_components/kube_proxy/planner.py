@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._engine.plan import Event, Plan
+from ..._engine.revisions import REVISION
 from ..._errors import ClusterError, InputError
 from ..._formats import goyaml
 from ..._formats.images import Image
@@ -19,8 +20,6 @@ from ..kubeadm.stored import KUBEADM_CONFIG, read_stored, set_disabled
 from . import checks, objects, settings
 from .installed import KIT_DAEMON_SET, find_daemon_set, flag_of, image_of, mounted_key, proxy_container
 
-# On the ConfigMap and on the pods. While the two differ, the pods have yet to be rolled.
-REVISION = "postboot.k8s/config-revision"
 _REMOVED_WITH_IT = (
     objects.CONFIG_MAP,
     ref("ConfigMap", "kube-proxy-config"),
@@ -119,6 +118,11 @@ class _ConfigMaps:
             raise ClusterError(f"{place[0]} has no key {place[1]}. Restore it, or delete the ConfigMap and run again.")
         return goyaml.load_mapping(text, f"The key {place[1]} of {place[0]}"), *place
 
+    def rewrite(self, target: Ref, key: str, document: dict[str, Any]) -> None:
+        """kubeadm ends this text without a line break. Adding one would be a line of noise in the diff."""
+        data, text = self.open(target)["data"], goyaml.dump(document)
+        data[key] = text if data[key].endswith("\n") else text.removesuffix("\n")
+
     def _new(self, target: Ref) -> Object:
         if target != objects.CONFIG_MAP or self._options["state"] != "present":
             raise ClusterError(f"{target} does not exist. Restore it; `state: present` makes the one that kubeadm has.")
@@ -137,7 +141,7 @@ def _configure(cluster: Cluster, plan: Plan, daemon_set: Object, options: Option
     wanted = settings.wanted_configuration(stored, options, version)
     plan.warnings += settings.unknown_settings(options)
     if not same(stored, wanted):
-        maps.open(target)["data"][key] = goyaml.dump(wanted)
+        maps.rewrite(target, key, wanted)
         _report_old_rules(cluster, plan, stored.get("mode") or "iptables", wanted.get("mode") or "iptables")
     if options["api_server"]:
         url = direct_api_url(cluster, plan, options["api_server"])
@@ -145,7 +149,7 @@ def _configure(cluster: Cluster, plan: Plan, daemon_set: Object, options: Option
         if any(dig(entry, "cluster", "server") != url for entry in kubeconfig.get("clusters") or []):
             for entry in kubeconfig["clusters"]:
                 section(entry, "cluster")["server"] = url
-            maps.open(holder)["data"][key] = goyaml.dump(kubeconfig)
+            maps.rewrite(holder, key, kubeconfig)
     _write_and_roll(cluster, plan, daemon_set, maps.copies, target)
     plan.result["mode"] = wanted.get("mode") or "iptables"
 
