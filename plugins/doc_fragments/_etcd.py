@@ -6,7 +6,7 @@ from __future__ import annotations
 class ModuleDocFragment:
     DOCUMENTATION = r"""
 requirements:
-  - cryptography 41 or later
+  - cryptography 42 or later
 options:
   etcd_endpoints:
     description:

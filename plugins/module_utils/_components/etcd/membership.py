@@ -22,6 +22,8 @@ class Report:
     members: list[Answer] | None = None
     revision: int | None = None
     errors: list[str] = field(default_factory=list)
+    # Another member gave its address. It then says nothing on which cluster the task means.
+    is_referred: bool = False
 
     @property
     def member_id(self) -> int:
@@ -96,7 +98,8 @@ def quorum_of(voters: int) -> int:
 
 def judge(reports: Sequence[Report]) -> Membership:
     """At least one report must hold a member list. The leader of the cluster that most answers name is believed."""
-    votes = Counter(cluster for cluster, _ in {(r.cluster_id, r.member_id) for r in reports if r.status})
+    voters = {(r.cluster_id, r.member_id) for r in reports if r.status and not r.is_referred}
+    votes = Counter(cluster for cluster, _ in voters)
     reference = max(
         (report for report in reports if report.members is not None),
         key=lambda r: (votes[r.cluster_id], r.revision is not None, r.leader == r.member_id),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from ..._errors import ClusterError, Forbidden, PostbootError
 from ..._etcd.access import Access
@@ -64,9 +65,8 @@ def _ask(gateway: Gateway) -> Report:
 def _ask_the_unnamed(access: Access, reports: Sequence[Report]) -> list[Report]:
     """The members that `etcd_endpoints` leaves out are asked at the addresses that they advertise."""
     silent = [url for member in judge(reports).members if not member.report for url in member.client_urls]
-    return in_parallel(
-        _ask, access.direct(url for url in silent if url.startswith("https:") and url not in access.endpoints)
-    )
+    gateways = access.direct(url for url in silent if url.startswith("https:") and url not in access.endpoints)
+    return [replace(report, is_referred=True) for report in in_parallel(_ask, gateways)]
 
 
 def _compare_revisions(reports: Sequence[Report]) -> None:
