@@ -10,9 +10,9 @@ version_added: 1.0.0
 author: postboot.k8s authors (@postboot)
 description:
   - Installs CoreDNS under kubeadm's names, or changes the one that is there.
-  - An upgrade completes its RBAC first. It then moves the old pods to a copy of their Corefile, stores the migrated one,
-    and changes the image, so that every pod always has a Corefile that it can load. Comments, layout and unknown plugins
-    stay.
+  - An upgrade completes its RBAC first. It then moves the old pods to a copy of their Corefile, stores the migrated
+    one, and changes the image, so that every pod always has a Corefile that it can load. Comments, layout and unknown
+    plugins stay.
   - An image that the task names is recorded in C(kubeadm-config), so that C(kubeadm upgrade) keeps it.
   - Its checks are C(downgrade), C(unknown_version), C(kubeadm_ceiling), C(invalid_corefile) and C(foreign_owner).
 extends_documentation_fragment: postboot.k8s._cluster
@@ -49,8 +49,8 @@ options:
     type: str
   stub_domains:
     description:
-      - Zones, each with the list of name servers that it is forwarded to. V(null) removes a zone, and zones that are not
-        named stay.
+      - Zones, each with the list of name servers that it is forwarded to. V(null) removes a zone, and zones that are
+        not named stay.
       - A server is an IP address, with a port if that is not 53.
     type: dict
   cluster_ip:

@@ -67,7 +67,7 @@ def kubeadm_repository(document: Document, kubeadm: Version) -> str:
     registry = default_registry(kubeadm)
     repository: str = dig(document, "dns", "imageRepository") or document.get("imageRepository") or registry
     # The first patches of 1.21 looked into that folder in every registry.
-    has_folder = Version(1, 21) <= kubeadm <= Version(1, 21, 2) or (kubeadm.minor >= 21 and repository == registry)
+    has_folder = Version(1, 21) <= kubeadm < Version(1, 21, 2) or (kubeadm.minor >= 21 and repository == registry)
     return f"{repository}/{NAME}" if has_folder else repository
 
 

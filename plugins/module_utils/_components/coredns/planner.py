@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..._checks import is_ignored
 from ..._engine.ownership import foreign_owner
 from ..._engine.plan import Plan
+from ..._engine.revisions import REVISION
 from ..._errors import ClusterError, InputError
 from ..._formats.corefile.migration import migrate
 from ..._formats.corefile.stubs import clean_stub_domains, set_stub_domains
@@ -17,7 +18,6 @@ from ..._kube.cluster import Cluster
 from ..._kube.objects import KUBE_SYSTEM, Object, annotations_of, new_object, pod_spec_of
 from ..._options import Options
 from ..grants import ensure_grants
-from ..kube_proxy.planner import REVISION
 from ..kubeadm.stored import KUBEADM_CONFIG, edit_stored, read_stored, set_disabled
 from . import checks, objects, workload
 from .address import ensure_service
