@@ -7,7 +7,7 @@ from decimal import Decimal
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)"
 _QUANTITY = re.compile(rf"({_NUMBER}(?:[eE][-+]?\d{{1,2}})?)([KMGTPE]i|[mkMGTPE])?", re.ASCII)
-_FACTORS = {
+_FACTORS: dict[str | None, Decimal] = {
     None: Decimal(1),
     "m": Decimal("0.001"),
     **{prefix: Decimal(1000**power) for power, prefix in enumerate("kMGTPE", 1)},

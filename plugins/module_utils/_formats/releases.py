@@ -67,7 +67,7 @@ def _gates_of(minor: int) -> frozenset[str]:
     return frozenset(name for name, (first, last) in FEATURE_GATES.items() if first <= minor <= last)
 
 
-RELEASES = {row[0]: Release(*row, feature_gates=_gates_of(row[0])) for row in _ROWS}
+RELEASES = {row[0]: Release(*row, _gates_of(row[0])) for row in _ROWS}
 
 
 def release_of(version: Version) -> Release:

@@ -182,7 +182,8 @@ def _drop_empty_braces(entry: Entry) -> None:
 
 
 def _scan(text: str) -> tuple[list[Token], str]:
-    tokens, position, line = [], 0, 1
+    tokens: list[Token] = []
+    position, line = 0, 1
     while True:
         lead = _LEAD.match(text, position)
         start = lead.end() if lead else position
