@@ -8,6 +8,12 @@ class ModuleDocFragment:
 requirements:
   - Python 3.9 or later
   - kubernetes 31 to 37, which brings urllib3, PyYAML and websocket-client
+notes:
+  - Every module returns C(changes), also after a failure. It has one entry for each object that changed, with
+    C(action) (create, update or delete), C(kind), C(namespace) and C(name).
+  - C(pending) lists the nodes where a stored change is not in effect yet, each with C(node) and C(reason).
+  - C(reachable) tells whether the API server answered. A refusal adds C(check), the id of the check. A rollback adds
+    C(rolled_back=true).
 attributes:
   action_group:
     description: Use C(group/postboot.k8s.cluster) in C(module_defaults) to set the common options once.

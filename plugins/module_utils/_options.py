@@ -48,11 +48,16 @@ BEHAVIOUR: ArgumentSpec = {
     "rollback": {"type": "bool", "default": True},
     "ignore_checks": {"type": "list", "elements": "str", "default": [], "choices": ["all", *CHECKS]},
 }
-# For roles in check mode: the `_planned` results of their earlier tasks.
-PRIVATE: ArgumentSpec = {"_planned": {"type": "list", "elements": "dict"}}
+PRIVATE: ArgumentSpec = {
+    # For roles in check mode: the `_planned` result of their previous task.
+    "_planned": {"type": "list", "elements": "dict"},
+    # For roles: dictionaries of options, which the action plugin spreads. Ansible warns of a templated `args`.
+    "_options": {"type": "list", "elements": "dict"},
+}
 
 # A version is "raw", so that we can tell when YAML has made a number of it.
 VERSION = {"type": "raw"}
+PRESENCE = {"type": "str", "choices": ["present", "absent"], "default": "present"}
 
 
 @dataclass(frozen=True)

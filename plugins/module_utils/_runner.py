@@ -55,7 +55,7 @@ def run(
             settings = Settings(options["wait"], options["wait_timeout"], options["rollback"], options["ignore_checks"])
             execute(session, lambda cluster: module.plan(cluster, options), settings, outcome)
         if check_mode and options["_planned"] is not None:
-            result["_planned"] = forecast(outcome.journal)
+            result["_planned"] = forecast(session.planned, outcome.journal)
     except Exception as error:  # Even a fault of ours must not lose the account of what was changed.
         failure = error
     result.update(_account(outcome, check_mode, diff) if failure is None else _failure(outcome, failure, diff))

@@ -74,29 +74,6 @@ mode:
   description: Its proxy mode.
   returned: when kube-proxy reads its configuration from a ConfigMap
   type: str
-changes:
-  description: One entry for each object that changed, with C(action)
-    (create, update or delete), C(kind), C(namespace) and C(name).
-  returned: always, also after a failure
-  type: list
-  elements: dict
-pending:
-  description: Nodes where a stored change is not in effect yet, each with C(node) and C(reason).
-  returned: always
-  type: list
-  elements: dict
-reachable:
-  description: Whether the API server answered.
-  returned: once the connection was tried
-  type: bool
-check:
-  description: The id of the check that refused.
-  returned: after a refusal
-  type: str
-rolled_back:
-  description: Whether the task undid its changes because new pods failed.
-  returned: after a rollback
-  type: bool
 """
 
 from ..module_utils._components.kube_proxy.planner import plan_kube_proxy

@@ -12,7 +12,7 @@ description:
   - Edits the ClusterConfiguration in the ConfigMap C(kubeadm-config), which kubeadm reads at each join and upgrade.
   - It is written in the API version that kubeadm of its C(kubernetesVersion) writes (v1beta2, v1beta3 or v1beta4), and
     converted where needed. An add-on that was removed gets its C(disabled) flag at the change to v1beta4.
-  - No node is touched. RV(pending) lists those whose static pods differ from what is stored, with the command for each.
+  - No node is touched. C(pending) lists those whose static pods differ from what is stored, with the command for each.
   - Its checks are C(version_skew), C(unknown_feature_gate), C(lossy_conversion) and C(foreign_owner).
 extends_documentation_fragment: postboot.k8s._cluster
 options:
@@ -139,25 +139,6 @@ cluster_configuration:
   description: The ClusterConfiguration as it is now stored, or in check mode as it would be.
   returned: success
   type: dict
-changes:
-  description: One entry for each object that changed, with C(action)
-    (create, update or delete), C(kind), C(namespace) and C(name).
-  returned: always, also after a failure
-  type: list
-  elements: dict
-pending:
-  description: Nodes where a stored change is not in effect yet, each with C(node) and C(reason).
-  returned: always
-  type: list
-  elements: dict
-reachable:
-  description: Whether the API server answered.
-  returned: once the connection was tried
-  type: bool
-check:
-  description: The id of the check that refused.
-  returned: after a refusal
-  type: str
 """
 
 from ..module_utils._components.kubeadm.planner import plan_kubeadm_config

@@ -10,10 +10,24 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 # Ansible loads this file before it forks, so these imports are paid once for the whole run.
-from ..module_utils._errors import PostbootError
+from ..module_utils._errors import InputError, PostbootError
 from ..module_utils._invocation import shown_arguments
 from ..module_utils._options import Module
 from ..module_utils._runner import Result, run, validate
+
+
+def plain(value: Any) -> Any:
+    """As on the way to a shipped module, Ansible's own string and container types become plain ones."""
+    return json.loads(json.dumps(value, default=str))
+
+
+def spread(given: dict[str, Any]) -> dict[str, Any]:
+    args: dict[str, Any] = {}
+    for options in (given, *given.pop("_options", ())):
+        if not isinstance(options, (dict, type(None))):
+            raise InputError("The options of a role's part, and `postboot_connection`, must be dictionaries.")
+        args.update({name: value for name, value in (options or {}).items() if value is not None})
+    return args
 
 
 class ClusterAction(ActionBase):
@@ -28,10 +42,9 @@ class ClusterAction(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
         task_vars = task_vars or {}
         super().run(tmp, task_vars)
-        # As on the way to a shipped module, Ansible's own string and container types become plain ones.
-        given = json.loads(json.dumps(self._task.args, default=str))
-        args = {name: value for name, value in given.items() if value is not None}
+        args: dict[str, Any] = {}
         try:
+            args = spread(plain(self._task.args))
             result = self._run_module(self.prepare(dict(args)), task_vars)
         except PostbootError as error:
             result = {"failed": True, "changed": False, "changes": [], "pending": [], "msg": str(error)}

@@ -44,10 +44,21 @@ def texts(before: Object | None, after: Object | None) -> tuple[str, str]:
     old, new = (reviewable(obj) if obj else None for obj in (before, after))
     if either.get("kind") == "Secret":
         old, new = _masked(old, new, "old"), _masked(new, old, "new")
+    if either.get("kind") == "ConfigMap" and old and new and new.get("data"):
+        new = {**new, "data": _naming_copies(old.get("data") or {}, new["data"])}
     old_text, new_text = ("".join(f"{line}\n" for line in _lines(obj)) if obj else "" for obj in (old, new))
     if old_text == new_text:
         return "", "# Same content. Only the record of who manages this object changes.\n"
     return old_text, new_text
+
+
+def _naming_copies(old: dict[str, str], new: dict[str, str]) -> dict[str, str]:
+    """Shown in full, a backup would be matched with the old text, and the real change with nothing."""
+    former = {text: key for key, text in old.items() if "\n" in text and new.get(key) != text}
+    return {
+        key: f"(the former {former[text]})" if text in former and old.get(key) != text else text
+        for key, text in new.items()
+    }
 
 
 def _masked(secret: Object | None, other: Object | None, age: str) -> Object | None:
@@ -80,7 +91,7 @@ def _lines(value: Any) -> Iterator[str]:
             yield f"{lead} |" if text.endswith("\n") else f"{lead} |-"
             yield from (f"  {line}" if line else "" for line in _printable(text).removesuffix("\n").split("\n"))
         else:
-            is_plain = isinstance(item, str) and (_PLAIN.fullmatch(item) or item.startswith("(hidden"))
+            is_plain = isinstance(item, str) and (_PLAIN.fullmatch(item) or item.startswith(("(hidden", "(the former")))
             yield f"{lead} {_printable(item if is_plain else json.dumps(item, ensure_ascii=False))}"
 
 

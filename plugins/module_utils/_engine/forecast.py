@@ -10,15 +10,12 @@ from .fields import LAST_APPLIED
 from .journal import Journal
 
 
-def forecast(journal: Journal) -> list[dict[str, Any]]:
+def forecast(earlier: dict[Ref, Object | None], journal: Journal) -> list[dict[str, Any]]:
     """Secrets are left out, because this goes into the task's result."""
+    own = {change.ref: change.after and _slim(change.after) for change in journal.net() if change.ref.kind != "Secret"}
     return [
-        {
-            "ref": [change.ref.api_version, change.ref.kind, change.ref.namespace, change.ref.name],
-            "object": change.after and _slim(change.after),
-        }
-        for change in journal.net()
-        if change.ref.kind != "Secret"
+        {"ref": [target.api_version, target.kind, target.namespace, target.name], "object": obj}
+        for target, obj in {**earlier, **own}.items()
     ]
 
 

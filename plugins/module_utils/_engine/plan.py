@@ -10,6 +10,7 @@ from typing import Any, Union
 from .._checks import CHECKS, Problem
 from .._errors import Forbidden
 from .._formats.merge import clone, same
+from .._kube.cluster import Cluster
 from .._kube.objects import Object, Ref, ref_of
 
 
@@ -135,3 +136,12 @@ class Plan:
 
     def pend(self, node: str, reason: str) -> None:
         self.pending.append({"node": node, "reason": reason})
+
+    def pend_all(self, cluster: Cluster, reason: str) -> None:
+        with self.looking_at("pending"):
+            for node in cluster.nodes():
+                self.pend(node.name, reason)
+
+    def place_of(self, kind: type) -> int:
+        """Where the first step of this kind stands, or the end."""
+        return next((place for place, step in enumerate(self.steps) if isinstance(step, kind)), len(self.steps))

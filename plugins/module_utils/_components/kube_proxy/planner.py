@@ -169,15 +169,7 @@ def _write_and_roll(cluster: Cluster, plan: Plan, daemon_set: Object, copies: di
 def _report_old_rules(cluster: Cluster, plan: Plan, old: str, new: str) -> None:
     """kube-proxy clears the other mode's rules when it enters or leaves nftables, but not between these two."""
     if {old, new} == {"iptables", "ipvs"} and cluster.get(objects.DAEMON_SET):
-        _pend_all(
-            cluster, plan, f"The rules of mode {old} stay until the node restarts or `kube-proxy --cleanup` runs."
-        )
-
-
-def _pend_all(cluster: Cluster, plan: Plan, reason: str) -> None:
-    with plan.looking_at("pending"):
-        for node in cluster.nodes():
-            plan.pend(node.name, reason)
+        plan.pend_all(cluster, f"The rules of mode {old} stay until the node restarts or `kube-proxy --cleanup` runs.")
 
 
 def _removal(cluster: Cluster) -> Plan:
@@ -189,7 +181,7 @@ def _removal(cluster: Cluster) -> Plan:
         plan.delete(daemon_set)
         plan.events.append(Event(ref_of(daemon_set), "DeletedKubeProxy", "kube-proxy was removed from the cluster."))
         if checks.has_pods(daemon_set):
-            _pend_all(cluster, plan, "kube-proxy's rules stay until the node restarts or `kube-proxy --cleanup` runs.")
+            plan.pend_all(cluster, "kube-proxy's rules stay until the node restarts or `kube-proxy --cleanup` runs.")
     for target in _REMOVED_WITH_IT:
         plan.delete(cluster.get(target))
     return plan

@@ -56,12 +56,15 @@ def refused_feature_gates(document: Document, version: Version) -> Iterator[Prob
             )
 
 
+def is_managed(cluster: Cluster, addon: Addon, document: Document, kubeadm: Version) -> bool:
+    """Whether `kubeadm upgrade` of this version writes the add-on."""
+    is_disabled = dig(document, addon.field, "disabled") and kubeadm > Version(1, 32, 0)
+    return not is_disabled and not ((1, 19) <= kubeadm.release <= (1, 31) and cluster.get(addon.configmap) is None)
+
+
 def returning_addon(cluster: Cluster, addon: Addon, document: Document, kubeadm: Version) -> Iterator[Problem]:
     """An add-on that is gone, and that `kubeadm upgrade` of this version would install again."""
-    if cluster.get(addon.workload) is not None:
-        return
-    is_disabled = dig(document, addon.field, "disabled") and kubeadm > Version(1, 32, 0)
-    if not is_disabled and not ((1, 19) <= kubeadm.release <= (1, 31) and cluster.get(addon.configmap) is None):
+    if cluster.get(addon.workload) is None and is_managed(cluster, addon, document, kubeadm):
         yield Problem(
             f"{addon.workload} is gone, but `kubeadm upgrade` {kubeadm} will bring it back.",
             f"Remove it for good with postboot.k8s.{addon.module} and `state: absent`.",

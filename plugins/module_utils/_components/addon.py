@@ -1,0 +1,71 @@
+"""The plan of addon."""
+
+from __future__ import annotations
+
+from .._engine.applyset import ApplySet
+from .._engine.manifests import apply_set, remove_set
+from .._engine.plan import Plan
+from .._engine.pruning import is_crd
+from .._errors import InputError
+from .._formats.values import object_name
+from .._kube.cluster import Cluster
+from .._kube.nodes import node_of
+from .._kube.objects import Object, pod_spec_of, ref_of
+from .._options import Options
+from .._sources.registries import clean_registry, images_of, set_registry
+from .._sources.sources import Sources, names_source
+from .kube_proxy.installed import find_daemon_set
+
+
+def plan_addon(cluster: Cluster, options: Options) -> Plan:
+    plan, name = Plan(), f"addon-{object_name(options['name'], '`name`')}"
+    if options["state"] == "absent":
+        remove_set(cluster, plan, name, keep=lambda obj: is_crd(obj) and not options["prune"])
+        return plan
+    if not names_source(options):
+        raise InputError("Give the add-on's manifests in `src`, `git` or `definition`.")
+    objects = Sources(options, plan).objects()
+    given = {
+        "image_registry": clean_registry(options["image_registry"]),
+        "namespace": options["namespace"] and object_name(options["namespace"], "`namespace`"),
+    }
+    settings = {**ApplySet(cluster, name).remembered, **{key: text for key, text in given.items() if text is not None}}
+    set_registry(objects, settings.get("image_registry"))
+    plan.result.update(images=images_of(objects), deferred=[])
+
+    def is_awaited(workload: Object) -> bool:
+        if options["wait"] and _needs_missing_network(cluster, plan, workload):
+            plan.result["deferred"].append(str(ref_of(workload)))
+            plan.notes.append("No node has a pod network yet, so the pods that need one are not waited for.")
+            return False
+        return True
+
+    namespace = settings.get("namespace") or "default"
+    apply_set(
+        cluster,
+        plan,
+        name,
+        objects,
+        namespace=namespace,
+        prune=options["prune"],
+        is_awaited=is_awaited,
+        remember=settings,
+    )
+    return plan
+
+
+def _needs_missing_network(cluster: Cluster, plan: Plan, workload: Object) -> bool:
+    """Without kube-proxy, even a pod in the host's network needs the plugin to reach the API server's Service."""
+    with plan.looking_at("Whether nodes have a pod network"):
+        if cluster.once(_nodes_wait_for_network):
+            return not pod_spec_of(workload).get("hostNetwork") or find_daemon_set(cluster) is None
+    return False
+
+
+def _nodes_wait_for_network(cluster: Cluster) -> bool:
+    is_waiting = False
+    for node in map(node_of, cluster.list("Node", page_size=50)):
+        if node.ready == "True":
+            return False
+        is_waiting = is_waiting or not node.is_down
+    return is_waiting

@@ -1,0 +1,179 @@
+"""The plan of aws_node_cni."""
+
+from __future__ import annotations
+
+from ..._engine.applyset import ApplySet
+from ..._engine.fields import MANAGER, entries_of
+from ..._engine.manifests import apply_set, remove_set
+from ..._engine.plan import AwaitRollout, Event, Plan, Write
+from ..._engine.pruning import is_crd
+from ..._errors import ClusterError
+from ..._formats.merge import clone, dig, same
+from ..._formats.values import label_value
+from ..._kube.cluster import Cluster
+from ..._kube.nodes import Node
+from ..._kube.objects import KUBE_SYSTEM, Object, container_of, labels_of, ref, ref_of
+from ..._options import Options
+from ..._sources.registries import clean_registry, images_of, set_registry
+from ..._sources.sources import names_source
+from ..network.checks import downgrade, other_plugin
+from ..network.installed import installed_plugins, set_name
+from . import checks, eni_configs, variables
+from .eni_configs import config_name_of, live_configs
+from .release import CONFIG_MAP, SERVICE_ACCOUNT, release_objects, version_of
+from .variables import CUSTOM_NETWORKING, DAEMON_SET, MAIN, PREFIX_DELEGATION, is_on, variables_of
+
+_SET = set_name(MAIN)
+_PARTS = (DAEMON_SET, SERVICE_ACCOUNT, ref("ClusterRoleBinding", MAIN), ref("ClusterRole", MAIN), CONFIG_MAP)
+_SPARED_BY_CLUSTER_API = "aws.cluster.x-k8s.io/prevent-deletion"
+_OTHER_SETTINGS = ("env", "prefix_delegation", "eni_config_label", "image_registry")
+
+
+def plan_aws_node(cluster: Cluster, options: Options) -> Plan:
+    ours = {
+        eni_configs.MANAGED_BY: MANAGER,
+        eni_configs.PART_OF: label_value(options["cluster_name"], "`cluster_name`"),
+    }
+    if options["state"] == "absent":
+        return _removal(cluster, ours)
+    return _Planner(cluster, options, ours).build()
+
+
+def _our_configs(cluster: Cluster, ours: dict[str, str]) -> dict[str, Object]:
+    return {name: obj for name, obj in live_configs(cluster).items() if ours.items() <= labels_of(obj).items()}
+
+
+def _removal(cluster: Cluster, ours: dict[str, str]) -> Plan:
+    """The CRD stays: EKS made it, and it may hold ENIConfigs that are not ours."""
+    plan = Plan()
+    cluster.prefetch(_PARTS)
+    parts = [*filter(None, map(cluster.get, _PARTS)), *_our_configs(cluster, ours).values()]
+    remove_set(cluster, plan, _SET, parts, lambda obj: is_crd(obj) or _SPARED_BY_CLUSTER_API in labels_of(obj))
+    plan.notes += [
+        f"{ref_of(obj)} is spared by its label." for obj in parts if _SPARED_BY_CLUSTER_API in labels_of(obj)
+    ]
+    daemon_set = next((write.before for write in plan.writes if write.ref == DAEMON_SET), None)
+    if daemon_set:
+        plan.check("no_replacement", checks.no_replacement(cluster, daemon_set))
+        plan.events.append(Event(DAEMON_SET, "DeletedVPCCNI", "The AWS VPC CNI was removed from the cluster."))
+        plan.pend_all(cluster, "The VPC CNI's configuration and network interfaces stay until the node is replaced.")
+    return plan
+
+
+class _Planner:
+    def __init__(self, cluster: Cluster, options: Options, ours: dict[str, str]) -> None:
+        self.cluster, self.options, self.ours, self.plan = cluster, options, ours, Plan()
+        self.live = cluster.get(DAEMON_SET)
+        self.plan.applysets.add(ApplySet(cluster, _SET).id)
+        self.installs = options["version"] is not None or names_source(options)
+        self.wanted_configs = eni_configs.wanted_configs(options, self._live_configs(), ours)
+
+    def _live_configs(self) -> dict[str, Object]:
+        return live_configs(self.cluster) if self.options["eni_configs"] is not None else {}
+
+    def build(self) -> Plan:
+        options, plan = self.options, self.plan
+        only_clears = options["eni_configs"] == [] and all(options[name] is None for name in _OTHER_SETTINGS)
+        daemon_set = self._install() if self.installs else None if only_clears and not self.live else self._edit()
+        stale = self._plan_configs()
+        if daemon_set:
+            self._check(daemon_set, stale)
+            with plan.looking_at("pending"):
+                self._report_pending(variables_of(daemon_set))
+            version = version_of(daemon_set)
+            plan.result.update(version=version and str(version), images=images_of([daemon_set]))
+        return plan
+
+    def _edit(self) -> Object:
+        if self.live is None or container_of(self.live, MAIN) is None:
+            lack = f"has no container {MAIN}" if self.live else "does not exist"
+            raise ClusterError(f"{DAEMON_SET} {lack}. To install the VPC CNI, give `version` or `src`.")
+        daemon_set: Object = clone(self.live)
+        variables.set_variables(daemon_set, variables.changes(self.options, variables_of(daemon_set)))
+        set_registry([daemon_set], clean_registry(self.options["image_registry"]))
+        self.plan.put(self.live, daemon_set)
+        self.plan.wait_for(DAEMON_SET)
+        return daemon_set
+
+    def _install(self) -> Object:
+        cluster, plan, options = self.cluster, self.plan, self.options
+        objects, daemon_set = release_objects(cluster, plan, options)
+        changes = variables.changes(options, variables_of(daemon_set))
+        variables.set_variables(daemon_set, changes)
+        set_registry(objects, clean_registry(options["image_registry"]))
+        plan.check("downgrade", downgrade("The VPC CNI", version_of(self.live), version_of(daemon_set)))
+        if self.live is None:
+            plan.check(
+                "other_plugin", other_plugin(found for found in installed_plugins(cluster) if found.name != MAIN)
+            )
+        removed = [
+            ("spec", "template", "spec", part, {"name": container}, "env", {"name": name})
+            for name in changes
+            for container in variables.containers_for(name)
+            for part in ("containers", "initContainers")
+            if changes[name] is None
+        ]
+        apply_set(
+            cluster, plan, _SET, objects, namespace=KUBE_SYSTEM, prune=options["prune"], remove={DAEMON_SET: removed}
+        )
+        return daemon_set
+
+    def _plan_configs(self) -> list[str]:
+        """They are there before aws-node looks for them, and go only when it no longer does. Returns the stale ones."""
+        if self.options["eni_configs"] is None:
+            return []
+        plan, live, configs = self.plan, self._live_configs(), Plan()
+        has_kind = self.installs or live or self.cluster.resource(eni_configs.API_VERSION, "ENIConfig")
+        if self.wanted_configs and not has_kind:
+            raise ClusterError("The cluster has no CRD for ENIConfigs. Give `version` or `src`, which installs it.")
+        for name, obj in self.wanted_configs.items():
+            configs.put(live.get(name), obj)
+            manager = eni_configs.other_manager(obj, self.ours)
+            if manager and not same(live[name], obj):
+                plan.refuse("foreign_owner", f"{ref_of(obj)} is managed by {manager}.", "Change it there.")
+        stale = {
+            name: obj for name, obj in _our_configs(self.cluster, self.ours).items() if name not in self.wanted_configs
+        }
+        was_on = is_on(variables_of(self.live), CUSTOM_NETWORKING)
+        for obj in stale.values():
+            (plan if was_on else configs).delete(obj, batch="stale")
+        written = (place for place, step in enumerate(plan.steps) if isinstance(step, Write) and step.ref == DAEMON_SET)
+        place = next(written, plan.place_of(AwaitRollout))
+        plan.steps[place:place] = configs.steps
+        return list(stale)
+
+    def _check(self, daemon_set: Object, stale: list[str]) -> None:
+        cluster, plan, wanted = self.cluster, self.plan, variables_of(daemon_set)
+        plan.check("eni_config_in_use", checks.eni_config_in_use(cluster, wanted, stale))
+        # What is wrong already, and what this task does not touch, is no reason to stop it.
+        faults = list(variables.invalid_env(daemon_set, version_of(daemon_set)))
+        if any(write.ref == DAEMON_SET for write in plan.writes):
+            plan.check("invalid_env", faults)
+        else:
+            plan.warnings += [f"{problem.message} {problem.remedy}" for problem in faults]
+        if is_on(wanted, CUSTOM_NETWORKING):
+            uncovered = checks.uncovered_nodes(cluster, wanted, {*live_configs(cluster), *self.wanted_configs})
+            if plan.writes:
+                plan.check("uncovered_node", uncovered)
+            else:
+                with plan.looking_at("uncovered_node"):
+                    plan.warnings += [f"{problem.message} {problem.remedy}" for problem in uncovered]
+
+    def _report_pending(self, wanted: variables.Variables) -> None:
+        before = variables_of(self.live)
+        switches = {CUSTOM_NETWORKING: "Custom networking", PREFIX_DELEGATION: "Prefix delegation"}
+        switched = [
+            title for name, title in switches.items() if self.live and is_on(before, name) != is_on(wanted, name)
+        ]
+        if switched or (self.live and is_on(wanted, CUSTOM_NETWORKING)):
+            for node in filter(eni_configs.runs_aws_node, self.cluster.nodes()):
+                change = f"{switched[0]} was switched" if switched else self._config_change(node, before, wanted)
+                if change:
+                    self.plan.pend(node.name, f"{change} after this node set up its interfaces. Replace the node.")
+
+    def _config_change(self, node: Node, before: variables.Variables, wanted: variables.Variables) -> str | None:
+        name, live = config_name_of(node, wanted), live_configs(self.cluster)
+        used, now = live.get(config_name_of(node, before)), self.wanted_configs.get(name) or live.get(name)
+        written = (entry.get("time", "") for entry in entries_of(now) if "f:spec" in (entry.get("fieldsV1") or {}))
+        is_changed = not same(dig(used, "spec"), dig(now, "spec")) or node.created < max(written, default="")
+        return f"The ENIConfig {name} changed" if now and is_changed else None

@@ -1,0 +1,76 @@
+"""The manifest of a VPC CNI release, with what was tuned in the installed one."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..._engine.plan import Plan
+from ..._errors import InputError
+from ..._formats.images import parse_image
+from ..._formats.merge import dig, section
+from ..._formats.versions import Version, parse_version
+from ..._kube.cluster import Cluster
+from ..._kube.objects import Object, annotations_of, container_of, ref
+from ..._options import Options
+from ..._sources.registries import containers_in, keep_registry
+from ..._sources.sources import Sources, names_source
+from .variables import DAEMON_SET, INIT, MAIN, NODE_AGENT
+
+CONFIG_MAP, SERVICE_ACCOUNT = ref("ConfigMap", "amazon-vpc-cni"), ref("ServiceAccount", MAIN)
+_URL = "https://raw.githubusercontent.com/aws/amazon-vpc-cni-k8s/{}/config/master/aws-k8s-cni.yaml"
+_OFFICIAL_REGISTRY = "602401143452.dkr.ecr.us-west-2.amazonaws.com"
+_PART_OF_THE_RELEASE = "VPC_CNI_VERSION"
+
+
+def version_of(daemon_set: Object | None) -> Version | None:
+    image = (container_of(daemon_set, MAIN) or {}).get("image")
+    return parse_image(image, f"The image of {DAEMON_SET}").version if image else None
+
+
+def release_objects(cluster: Cluster, plan: Plan, options: Options) -> tuple[list[Object], Object]:
+    """All objects, and the DaemonSet among them."""
+    asked = None if options["version"] is None else parse_version(options["version"], "`version`")
+    url = _URL.format(Version(asked.major, asked.minor, asked.patch)) if asked else None
+    objects = Sources(options, plan).objects(url)
+    named = {(obj["kind"], obj["metadata"]["name"]): obj for obj in objects}
+    daemon_set = named.get((DAEMON_SET.kind, DAEMON_SET.name))
+    if daemon_set is None or container_of(daemon_set, MAIN) is None:
+        raise InputError("These manifests are not the VPC CNI's: they have no DaemonSet with the container aws-node.")
+    if asked and names_source(options) and version_of(daemon_set) not in (None, asked):
+        raise InputError(f"The source holds the VPC CNI {version_of(daemon_set)}, and `version` says {asked}.")
+    for container in containers_in(daemon_set) if asked and asked.suffix else ():
+        if container.get("name") in (MAIN, INIT):
+            container["image"] = str(parse_image(container["image"]).with_tag(str(asked)))
+    live = cluster.get(DAEMON_SET)
+    if live:
+        _keep_tuning(cluster, named, live)
+        if options["image_registry"] is None:
+            keep_registry(objects, [live], MAIN, [_OFFICIAL_REGISTRY])
+    return objects, daemon_set
+
+
+def _keep_tuning(cluster: Cluster, named: dict[tuple[str, str], Object], live: Object) -> None:
+    for container in containers_in(named[DAEMON_SET.kind, DAEMON_SET.name]):
+        _keep_container(container, container_of(live, container.get("name", "")) or {})
+    settings = named.get((CONFIG_MAP.kind, CONFIG_MAP.name))
+    if settings:
+        section(settings, "data").update(dig(cluster.get(CONFIG_MAP), "data") or {})
+    account = named.get((SERVICE_ACCOUNT.kind, SERVICE_ACCOUNT.name))
+    for key, value in annotations_of(cluster.get(SERVICE_ACCOUNT)).items():
+        # Its IAM role.
+        if account and key.startswith("eks.amazonaws.com/"):
+            section(account, "metadata", "annotations")[key] = value
+
+
+def _keep_container(container: dict[str, Any], live: dict[str, Any]) -> None:
+    """A live value may be a tuning or an old default, and nothing tells which. So all stay, and new ones are added."""
+    kept = {entry["name"]: entry for entry in live.get("env") or [] if entry["name"] != _PART_OF_THE_RELEASE}
+    entries = [
+        entry if "valueFrom" in entry else kept.get(entry["name"], entry) for entry in container.get("env") or []
+    ]
+    names = {entry["name"] for entry in entries}
+    if kept:
+        container["env"] = [*entries, *(entry for name, entry in kept.items() if name not in names)]
+    if container.get("name") == NODE_AGENT and container.get("args"):
+        flags = {word.partition("=")[0]: word for word in live.get("args") or [] if "=" in word}
+        container["args"] = [flags.get(word.partition("=")[0], word) for word in container["args"]]

@@ -1,0 +1,224 @@
+"""The plan of network_plugin."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from ..._checks import is_ignored
+from ..._engine.applyset import ApplySet
+from ..._engine.manifests import apply_set, remove_set
+from ..._engine.ownership import PART_OF, foreign_owner
+from ..._engine.plan import Plan
+from ..._engine.pruning import is_crd
+from ..._errors import ClusterError, InputError
+from ..._formats.values import did_you_mean
+from ..._formats.versions import Version, parse_version
+from ..._kube.cluster import Cluster
+from ..._kube.objects import KUBE_SYSTEM, Object, labels_of, ref_of
+from ..._options import Options
+from ..._sources.registries import clean_registry, images_of, keep_registry, set_registry
+from ..._sources.sources import Sources, names_source
+from ..kube_proxy.checks import has_pods
+from . import checks, ranges
+from .calico import Calico
+from .cilium import Cilium
+from .flannel import Flannel
+from .installed import CALICO_OPERATOR, CUSTOM, Installed, installed_plugins, recognise, set_name
+from .plugin import Agent, Plugin, Request, encapsulation_change
+
+PLUGINS: dict[str, Plugin] = {plugin.name: plugin for plugin in (Calico(), Cilium(), Flannel())}
+_SETTINGS = ("version", *Cilium.options)
+_OLD_CONFIGURATION = (
+    "{} leaves its CNI configuration, interfaces and routes on the node, and pods keep using them. "
+    "Replace the node, or delete its file in /etc/cni/net.d and restart the node."
+)
+
+
+def plan_network_plugin(cluster: Cluster, options: Options) -> Plan:
+    name, plan = options["name"], Plan()
+    plugin = PLUGINS.get(name)
+    for option in _SETTINGS:
+        if options[option] is not None and not (plugin and option in ("version", *plugin.options)):
+            raise InputError(f"The network plugin {name} has no `{option}`. Leave it out.")
+    if name == "none":
+        plan.notes.append("`name: none` leaves the network alone.")
+        return plan
+    applyset = ApplySet(cluster, set_name(name))
+    own = [
+        found
+        for found in installed_plugins(cluster)
+        if (found.name == name if plugin else labels_of(found.workload).get(PART_OF) == applyset.id)
+    ]
+    if _is_someone_elses(plan, own, applyset) and not is_ignored("foreign_owner", options["ignore_checks"]):
+        return plan
+    if options["state"] == "absent":
+        _remove(cluster, plan, options, plugin, own)
+    elif plugin:
+        _Installer(cluster, plan, options, plugin, own).install()
+    else:
+        _install_custom(cluster, plan, options, applyset, own)
+    return plan
+
+
+def _is_someone_elses(plan: Plan, own: Iterable[Installed], applyset: ApplySet) -> bool:
+    """Said before any download, and even where no write would touch that install."""
+    for found in own:
+        owner = foreign_owner(found.workload, [applyset.id])
+        if owner:
+            plan.refuse("foreign_owner", f"{found} belongs to {owner.description}.", owner.remedy)
+        elif ref_of(found.workload) == CALICO_OPERATOR:
+            plan.refuse("foreign_owner", f"{found} manages Calico here.", "Change its Installation instead.")
+    return bool(plan.problems)
+
+
+def _report_others(cluster: Cluster, plan: Plan, others: Sequence[Installed], is_new: bool) -> None:
+    if not is_new:
+        plan.warnings += [f"{problem.message} {problem.remedy}" for problem in checks.other_plugin(others)]
+        return
+    plan.check("other_plugin", checks.other_plugin(others))
+    if others:
+        plan.pend_all(cluster, _OLD_CONFIGURATION.format(others[0].title))
+
+
+def _install_custom(cluster: Cluster, plan: Plan, options: Options, applyset: ApplySet, own: list[Installed]) -> None:
+    if not names_source(options):
+        raise InputError("`name: custom` needs its manifests in `src`, `git` or `definition`.")
+    objects = Sources(options, plan).objects()
+    registry = clean_registry(options["image_registry"])
+    registry = applyset.remembered.get("image_registry", "") if registry is None else registry
+    set_registry(objects, registry)
+    brought = {found.name for found in map(recognise, objects) if found}
+    brought.update("calico" for obj in objects if ref_of(obj) == CALICO_OPERATOR)
+    others = [
+        found for found in installed_plugins(cluster) if found.name not in (CUSTOM, *brought) and found not in own
+    ]
+    _report_others(cluster, plan, others, is_new=applyset.parent is None)
+    remember = {"image_registry": registry}
+    apply_set(cluster, plan, applyset.name, objects, namespace=KUBE_SYSTEM, prune=options["prune"], remember=remember)
+    plan.result["images"] = images_of(objects)
+
+
+def _unrecorded(cluster: Cluster, plugin: Plugin, own: Sequence[Installed]) -> list[Object]:
+    """The parts of an install that someone made by hand."""
+    workloads = [found.workload for found in own if PART_OF not in labels_of(found.workload)]
+    targets = [target for obj in workloads for target in plugin.companions_in(obj["metadata"]["namespace"])]
+    cluster.prefetch(targets)
+    return [*workloads, *filter(None, map(cluster.get, dict.fromkeys(targets)))]
+
+
+def _remove(cluster: Cluster, plan: Plan, options: Options, plugin: Plugin | None, own: list[Installed]) -> None:
+    leftovers = _unrecorded(cluster, plugin, own) if plugin else []
+    remove_set(cluster, plan, set_name(options["name"]), leftovers, lambda obj: is_crd(obj) and not options["prune"])
+    if own:
+        accounts = {
+            (write.ref.namespace, write.ref.name) for write in plan.writes if write.ref.kind == "ServiceAccount"
+        }
+        plan.check("plugin_in_use", checks.plugin_in_use(cluster, own[0].title, accounts))
+        plan.pend_all(cluster, _OLD_CONFIGURATION.format(own[0].title))
+
+
+class _Installer:
+    def __init__(self, cluster: Cluster, plan: Plan, options: Options, plugin: Plugin, own: list[Installed]) -> None:
+        self.cluster, self.plan, self.options, self.plugin, self.own = cluster, plan, options, plugin, own
+        daemon_sets = [found for found in own if found.workload["kind"] == "DaemonSet"]
+        # Half way to a new name, the one that we applied has the current settings.
+        self.installed = max(daemon_sets, key=lambda found: PART_OF in labels_of(found.workload), default=None)
+        self.applyset = ApplySet(cluster, set_name(plugin.name))
+        self.live = plugin.live_agent(cluster, self.installed.workload) if self.installed else None
+        self.asked = None if options["version"] is None else parse_version(options["version"], "`version`")
+        self.live_ranges = plugin.pools(cluster) or (plugin.pod_cidrs(self.live) if self.live else [])
+
+    def install(self) -> None:
+        cluster, plan, options, plugin = self.cluster, self.plan, self.options, self.plugin
+        if options["mtu"] is not None and options["mtu"] != 0 and not 576 <= options["mtu"] <= 65535:
+            raise InputError("`mtu` must be between 576 and 65535, or 0 to let the plugin find it.")
+        url = None if names_source(options) else plugin.url(self._version_to_download())
+        sources = Sources(options, plan)
+        request = Request(cluster, plan, options, sources, url, self.live, self._pod_cidrs(), self._encapsulation())
+        objects = plugin.objects(request)
+        agent = plugin.agent_in(objects)
+        self._set_registry(objects)
+        version = self._checked_version(agent)
+        self._check(request, agent)
+        apply_set(
+            cluster,
+            plan,
+            self.applyset.name,
+            objects,
+            namespace=KUBE_SYSTEM,
+            prune=options["prune"],
+            create_only=lambda target: plugin.is_create_only(request, objects, target),
+            leftovers=_unrecorded(cluster, plugin, self.own),
+        )
+        plugin.finish(request, agent)
+        plan.result.update(
+            version=version and str(version),
+            pod_cidr=[str(network) for network in plugin.pools(cluster) or plugin.pod_cidrs(agent)],
+            encapsulation=plugin.encapsulation(agent),
+            images=images_of(objects),
+        )
+
+    def _version_to_download(self) -> Version:
+        if self.asked or not self.installed:
+            return self.asked or self.plugin.default_version
+        if self.installed.version is None:
+            raise ClusterError(f"The image of {self.installed} does not tell its version. Give `version`.")
+        return self.installed.version
+
+    def _pod_cidrs(self) -> list[ranges.Range]:
+        given = ranges.parse_ranges(self.options["pod_cidr"] or [], "`pod_cidr`", strict=True)
+        if len({network.version for network in given}) < len(given):
+            raise InputError("`pod_cidr` takes one range, or one for IPv4 and one for IPv6.")
+        if given or (self.live and self.live.config):
+            return given
+        return self.live_ranges or ranges.kubeadm_ranges(self.cluster)
+
+    def _encapsulation(self) -> str | None:
+        def plain(text: str) -> str:
+            return text.strip().lower().replace("-", "").replace("_", "")
+
+        typed, known = self.options["encapsulation"], self.plugin.encapsulations
+        found = next((known[name] for name in known if typed and plain(name) == plain(typed)), None)
+        if typed is not None and found is None:
+            hint = did_you_mean(typed, known)
+            raise InputError(f'{self.plugin.title} takes the `encapsulation` {", ".join(known)}, not "{typed}".{hint}')
+        return found
+
+    def _set_registry(self, objects: list[Object]) -> None:
+        registry = clean_registry(self.options["image_registry"])
+        if registry is None and self.live:
+            keep_registry(objects, [self.live.daemon_set], self.plugin.container, self.plugin.registries)
+        set_registry(objects, registry)
+
+    def _checked_version(self, agent: Agent) -> Version | None:
+        version = getattr(recognise(agent.daemon_set), "version", None)
+        if self.asked and version and version != self.asked and names_source(self.options):
+            raise InputError(f"The source holds {self.plugin.title} {version}, and `version` says {self.asked}.")
+        installed = self.installed.version if self.installed else None
+        self.plan.check("downgrade", checks.downgrade(self.plugin.title, installed, version))
+        return version
+
+    def _check(self, request: Request, agent: Agent) -> None:
+        cluster, plan, plugin, live = self.cluster, self.plan, self.plugin, self.live
+        if not plugin.runs_beside_another(agent):
+            others = [found for found in installed_plugins(cluster) if found not in self.own]
+            _report_others(cluster, plan, others, is_new=live is None)
+        # Where pools exist, the agent's own range is idle unless the task names it.
+        wanted = list(request.pod_cidrs) if plugin.pools(cluster) else plugin.pod_cidrs(agent)
+        new = [network for network in wanted if network not in self.live_ranges]
+        remedy = "Leave `pod_cidr` out: running pods keep their addresses, and would be cut off from the new ones."
+        plan.check("cidr_mismatch", ranges.cidr_mismatch(wanted, self.live_ranges, "the installed one", remedy))
+        if new:
+            plan.check("cidr_mismatch", ranges.differs_from_kubeadm(cluster, new))
+            plan.check("cidr_overlap", ranges.cidr_overlap(cluster, new))
+        if live and live.config and has_pods(live.daemon_set) and not plugin.pools(cluster):
+            old, now = plugin.encapsulation(live), plugin.encapsulation(agent)
+            if old != now:
+                encapsulation_change(request, plugin.title, old, now)
+        if (
+            live
+            and self.options["mtu"] is not None
+            and has_pods(live.daemon_set)
+            and plugin.mtu(live) != plugin.mtu(agent)
+        ):
+            plan.pend_all(cluster, "Running pods keep the old MTU until they are restarted.")

@@ -1,0 +1,142 @@
+# Copyright (c) the postboot.k8s authors
+# GNU General Public License v3.0 or later (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: network_plugin
+short_description: Install, upgrade or remove the pod network
+version_added: 1.0.0
+author: postboot.k8s authors (@postboot)
+description:
+  - Gets a plugin's official release, edits it as objects, applies it, and prunes what the previous version left.
+  - An installed plugin keeps its live range, MTU, encapsulation, interface and registry unless the task names them.
+  - What C(kubectl apply) made is adopted. A Helm release, and Calico under its operator, are left alone.
+  - An option that the plugin lacks is an error.
+  - Its checks are C(other_plugin), C(cidr_overlap), C(cidr_mismatch), C(encapsulation_change), C(downgrade),
+    C(crd_in_use), C(plugin_in_use), C(no_replacement), C(empty_manifest) and C(foreign_owner).
+requirements:
+  - helm 3 or later on the PATH, for Cilium
+extends_documentation_fragment:
+  - postboot.k8s._cluster
+  - postboot.k8s._manifests
+  - postboot.k8s._manifests.inline
+options:
+  name:
+    description:
+      - The plugin. For V(cilium), O(src) is a chart archive.
+      - V(custom) applies your own manifests, and takes only the manifest options. V(none) does nothing.
+    type: str
+    choices: [calico, cilium, flannel, custom, none]
+    required: true
+  state:
+    description: V(absent) removes the plugin, also one that was installed by hand. It needs no source.
+    type: str
+    choices: [present, absent]
+    default: present
+  version:
+    description: The release. It defaults to the installed one, else to Calico v3.32.1, Cilium 1.20.0 or Flannel v0.28.9.
+    type: raw
+  pod_cidr:
+    description:
+      - The pod range. On a dual-stack cluster, one of each family, as a list or with a comma between them.
+      - It defaults to the installed one, else to kubeadm's C(podSubnet), else to the plugin's own.
+    type: list
+    elements: str
+  interface:
+    description:
+      - The node interface for traffic between pods. An empty string leaves the choice to the plugin.
+      - Calico also takes a detection method, such as V(cidr=10.0.0.0/16) or V(kubernetes-internal-ip).
+    type: str
+  mtu:
+    description: The MTU, as the plugin's own setting takes it. V(0) lets the plugin find it.
+    type: int
+  encapsulation:
+    description:
+      - For Calico V(ipip), V(ipip-cross-subnet), V(vxlan), V(vxlan-cross-subnet) or V(none).
+      - For Cilium V(vxlan), V(geneve) or V(native). Native routing needs routes between the nodes' pod ranges, from
+        your network or from C(autoDirectNodeRoutes) in O(helm_values).
+      - For Flannel V(vxlan), V(host-gw), V(wireguard), V(ipip) or V(udp).
+    type: str
+  kube_proxy_replacement:
+    description: Whether Cilium does the job of kube-proxy. M(postboot.k8s.kube_proxy_state) can then remove that.
+    type: bool
+  api_server:
+    description:
+      - The address at which Cilium reaches the API server without a service proxy, as C(host:port) or an URL.
+      - With O(kube_proxy_replacement) it defaults to the installed one, else to the cluster's own.
+    type: str
+  helm_values:
+    description:
+      - Values for Cilium's chart. They are merged into those of earlier runs, and V(null) removes a key.
+      - They are kept in the Secret C(postboot-cilium-values) in kube-system.
+    type: dict
+"""
+
+EXAMPLES = r"""
+- name: Install or upgrade Calico, with images from a mirror
+  postboot.k8s.network_plugin:
+    name: calico
+    version: v3.32.1
+    encapsulation: vxlan
+    image_registry: mirror.example.com:5000
+
+- name: Let Cilium replace kube-proxy
+  postboot.k8s.network_plugin:
+    name: cilium
+    kube_proxy_replacement: true
+    helm_values:
+      hubble: {relay: {enabled: true}}
+"""
+
+RETURN = r"""
+images:
+  description: The images that the plugin needs, after O(image_registry).
+  returned: with O(state=present)
+  type: list
+  elements: str
+version:
+  description: The plugin's version, as its image tells it.
+  returned: for Calico, Cilium and Flannel
+  type: str
+pod_cidr:
+  description: Its pod ranges.
+  returned: for Calico, Cilium and Flannel
+  type: list
+  elements: str
+encapsulation:
+  description: Its encapsulation.
+  returned: for Calico, Cilium and Flannel
+  type: str
+"""
+
+from ..module_utils._components.network.planner import PLUGINS, plan_network_plugin
+from ..module_utils._main import run_module
+from ..module_utils._options import PRESENCE, VERSION, Module
+from ..module_utils._sources.sources import MANIFEST_OPTIONS
+
+MODULE = Module(
+    options={
+        "name": {"type": "str", "choices": [*PLUGINS, "custom", "none"], "required": True},
+        "state": PRESENCE,
+        "version": VERSION,
+        "pod_cidr": {"type": "list", "elements": "str"},
+        "interface": {"type": "str"},
+        "mtu": {"type": "int"},
+        "encapsulation": {"type": "str"},
+        "kube_proxy_replacement": {"type": "bool"},
+        "api_server": {"type": "str"},
+        "helm_values": {"type": "dict"},
+        **MANIFEST_OPTIONS,
+    },
+    plan=plan_network_plugin,
+    unlogged=["definition", "helm_values"],
+)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()
