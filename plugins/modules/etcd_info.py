@@ -77,10 +77,6 @@ members:
     db_size: {description: The size of its database in bytes., type: int}
     db_size_in_use: {description: The bytes that a defragmentation would leave., type: int}
     revision: {description: The revision of its data., type: int}
-reachable:
-  description: Whether the API server answered.
-  returned: once the connection was tried
-  type: bool
 """
 
 from ..module_utils._components.etcd.planner import plan_etcd_info

@@ -76,20 +76,6 @@ leader:
   description: The leader's name, after any move.
   returned: success
   type: str
-changes:
-  description: One entry for each change, with C(action), C(kind), C(namespace) and C(name). The kind is
-    C(EtcdMember), C(EtcdLeader) or C(ConfigMap).
-  returned: always, also after a failure
-  type: list
-  elements: dict
-reachable:
-  description: Whether the API server answered.
-  returned: once the connection was tried
-  type: bool
-check:
-  description: The id of the check that refused.
-  returned: after a refusal
-  type: str
 """
 
 from ..module_utils._components.etcd.planner import plan_etcd_member

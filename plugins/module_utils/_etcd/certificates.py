@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
@@ -12,6 +13,15 @@ LIFETIME = timedelta(minutes=15)
 _BACKDATING = timedelta(minutes=5)
 
 
+def load_certificates(pem: str) -> list[Any]:
+    from cryptography import x509
+
+    with warnings.catch_warnings():
+        # Older kubeadm gave each CA the serial number 0, and such a CA lasts ten years.
+        warnings.filterwarnings("ignore", "Parsed a (serial number which wasn't positive|negative serial)")
+        return x509.load_pem_x509_certificates(pem.encode())
+
+
 def mint(ca_cert: str, ca_key: str) -> tuple[str, str]:
     """The certificate and its key, as PEM. `ca_cert` may be a bundle, as during a CA rotation."""
     from cryptography import x509
@@ -19,7 +29,7 @@ def mint(ca_cert: str, ca_key: str) -> tuple[str, str]:
     from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 
     try:
-        authorities = x509.load_pem_x509_certificates(ca_cert.encode())
+        authorities = load_certificates(ca_cert)
     except ValueError:
         raise CredentialError("etcd's CA certificate is not a PEM certificate.") from None
     try:

@@ -1,0 +1,105 @@
+"""What `kubeadm upgrade` makes of CoreDNS. Its preflight check runs even where `dns.disabled` is set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...._checks import Problem
+from ...._formats.corefile.migration import KNOWN_VERSIONS
+from ...._formats.corefile.syntax import CorefileError, parse
+from ...._formats.merge import dig
+from ...._formats.releases import release_of
+from ...._formats.values import some
+from ...._kube.objects import Object
+from ...coredns import checks
+from ...coredns.image import kubeadm_image
+from ...coredns.objects import CONFIG_MAP, COREFILE, DEPLOYMENT
+from ...coredns.workload import image_of, mounted_key
+from ...kubeadm.checks import COREDNS
+from .subject import Subject
+from .upgrade import is_rewritten
+
+# The plugins that kubeadm's migration knows, each with the options of today's CoreDNS that it does not.
+_MIGRATED = {
+    **dict.fromkeys(("autopath", "cache", "errors", "health", "hosts", "log", "loop", "prometheus"), ()),
+    **dict.fromkeys(("federation", "proxy", "reload", "transfer"), ()),
+    "forward": ("failover",),
+    "k8s_external": ("headless",),
+    "kubernetes": ("multicluster", "namespace_labels", "startup_timeout"),
+    "loadbalance": ("reload",),
+    "ready": ("monitor",),
+    "rewrite": ("answer", "rcode"),
+}
+
+
+def _checked_by_kubeadm(subject: Subject) -> Object | None:
+    return subject.cluster.get(DEPLOYMENT) if subject.stored else None
+
+
+def too_new(subject: Subject) -> Iterator[Problem]:
+    deployment = _checked_by_kubeadm(subject)
+    if deployment:
+        yield from checks.kubeadm_ceiling(image_of(deployment).version, subject.kubeadm)
+
+
+def unmigratable(subject: Subject) -> Iterator[Problem]:
+    deployment = _checked_by_kubeadm(subject)
+    if deployment is None:
+        return
+    image, default = image_of(deployment), release_of(subject.kubeadm).coredns
+    if image.version and image.version > default:
+        return
+    if image.version is None or image.version not in KNOWN_VERSIONS or image.version.suffix:
+        yield Problem(
+            f"`kubeadm upgrade` will refuse CoreDNS's image {image}: it does not know that version.",
+            "Move to a plain release with postboot.k8s.coredns, or plan to run kubeadm with `--skip-phases "
+            "addon/coredns` and `--ignore-preflight-errors CoreDNSUnsupportedPlugins,CoreDNSMigration`.",
+        )
+    elif image.version < default:
+        unknown = list(dict.fromkeys(_unknown_to_kubeadm(dig(subject.cluster.get(CONFIG_MAP), "data", COREFILE) or "")))
+        if unknown:
+            yield Problem(
+                f"`kubeadm upgrade` will refuse the Corefile: it cannot migrate {some(unknown)}.",
+                f"First bring CoreDNS to {default.bare} with postboot.k8s.coredns, or run kubeadm with "
+                "`--ignore-preflight-errors CoreDNSUnsupportedPlugins`.",
+            )
+
+
+def _unknown_to_kubeadm(text: str) -> Iterator[str]:
+    try:
+        blocks = parse(text).blocks
+    except CorefileError:
+        # That is the finding of `unloadable`.
+        return
+    for plugin in (plugin for block in blocks for plugin in block.children):
+        if plugin.name not in _MIGRATED:
+            yield f"the plugin `{plugin.name}`"
+        else:
+            yield from (f"`{entry.name}` of `{plugin.name}`" for entry in plugin.named(*_MIGRATED[plugin.name]))
+
+
+def reset(subject: Subject) -> Iterator[Problem]:
+    deployment = subject.cluster.get(DEPLOYMENT)
+    if deployment is None or subject.stored is None or not is_rewritten(subject, COREDNS):
+        return
+    document = subject.stored.document
+    yield from checks.reset_by_kubeadm(deployment, document, subject.kubeadm)
+    running, expected = image_of(deployment), kubeadm_image(document, subject.kubeadm)
+    is_chosen = dig(document, "dns", "imageTag") or running.digest or not running.version or running.version.suffix
+    if is_chosen and (running.tag, running.digest) != (expected.tag, expected.digest):
+        yield Problem(
+            f"`kubeadm upgrade` will replace CoreDNS's image {running} with {expected}.",
+            "Set the image with postboot.k8s.coredns, which records it in kubeadm-config.",
+        )
+
+
+def unloadable(subject: Subject) -> Iterator[Problem]:
+    deployment = subject.cluster.get(DEPLOYMENT)
+    key = mounted_key(deployment) if deployment else None
+    if deployment is None or key is None:
+        return
+    text = dig(subject.cluster.get(CONFIG_MAP), "data", key)
+    if text is None:
+        yield Problem(f"No new pod of CoreDNS can start: the key {key} of {CONFIG_MAP} is gone.", "Restore it.")
+    else:
+        yield from checks.invalid_corefile(text, f"the {key} in {CONFIG_MAP}", deployment)

@@ -1,0 +1,116 @@
+"""What `kubeadm upgrade` will undo, and what it will choke on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...._checks import Problem
+from ...._errors import ClusterError, InputError
+from ...._formats.merge import dig
+from ...._formats.releases import default_registry, unknown_release_warning
+from ...._formats.values import some
+from ...._formats.versions import find_version
+from ...._kube.objects import Object, env_of, pod_spec_of
+from ...kube_proxy import objects as kube_proxy
+from ...kube_proxy.installed import image_of as kube_proxy_image
+from ...kube_proxy.installed import proxy_container
+from ...kubeadm import checks as kubeadm_checks
+from ...kubeadm.checks import ADDONS, KUBE_PROXY, Addon
+from ...kubelet.stored import config_map_of, configuration_in
+from .subject import Subject
+
+
+def unknown_release(subject: Subject) -> Iterator[Problem]:
+    warning = unknown_release_warning(subject.kubeadm)
+    if warning:
+        yield Problem(warning.partition(" Review")[0], "Update the collection, and audit again.")
+
+
+def broken_kubeadm_config(subject: Subject) -> Iterator[Problem]:
+    remedy = "Until then `kubeadm upgrade` and `kubeadm join` fail."
+    try:
+        stored = subject.stored
+        if stored is None:
+            return
+        target = config_map_of(subject.cluster.version, stored)
+        configmap = subject.cluster.get(target)
+        if configmap is None:
+            yield Problem(
+                f"{target} does not exist.", f"Restore it with postboot.k8s.kubelet_config or kubeadm. {remedy}"
+            )
+        else:
+            configuration_in(configmap)
+    except (InputError, ClusterError) as error:
+        yield Problem(str(error), f"Mend it. {remedy}")
+
+
+def refused_feature_gates(subject: Subject) -> Iterator[Problem]:
+    if subject.stored:
+        yield from kubeadm_checks.refused_feature_gates(subject.stored.document, subject.kubeadm)
+
+
+def returning_addons(subject: Subject) -> Iterator[Problem]:
+    if subject.stored:
+        for addon in ADDONS:
+            yield from kubeadm_checks.returning_addon(subject.cluster, addon, subject.stored.document, subject.kubeadm)
+
+
+def is_rewritten(subject: Subject, addon: Addon) -> bool:
+    """Whether the next upgrade writes this add-on's workload anew."""
+    stored = subject.stored
+    return stored is not None and kubeadm_checks.is_managed(subject.cluster, addon, stored.document, subject.kubeadm)
+
+
+def pinned_images(subject: Subject) -> Iterator[Problem]:
+    document = subject.stored.document if subject.stored else {}
+    for name, path in (("CoreDNS", ("dns",)), ("etcd", ("etcd", "local"))):
+        tag = dig(document, *path, "imageTag")
+        if tag and not dig(document, *path, "disabled"):
+            yield Problem(
+                f"kubeadm-config pins {name} to {tag}, so `kubeadm upgrade` will not move it.",
+                f'Raise the pin, or clear it with `{path[0]}: {{image_tag: ""}}` in postboot.k8s.kubeadm_config.',
+            )
+
+
+def kube_proxy_reset(subject: Subject) -> Iterator[Problem]:
+    """kubeadm keeps the KubeProxyConfiguration, and nothing of the DaemonSet."""
+    daemon_set = subject.cluster.get(KUBE_PROXY.workload)
+    if daemon_set is None or subject.stored is None or not is_rewritten(subject, KUBE_PROXY):
+        return
+    image = kube_proxy_image(daemon_set)
+    repository = subject.stored.document.get("imageRepository") or default_registry(subject.kubeadm)
+    if (image.repository, image.name) != (repository, kube_proxy.NAME) or image.digest or not _is_plain(image.tag):
+        yield Problem(
+            f"`kubeadm upgrade` will replace kube-proxy's image {image} with "
+            f"{repository}/{kube_proxy.NAME}:{subject.kubeadm}.",
+            "Set a mirror in the `image_repository` of postboot.k8s.kubeadm_config, or run post_bootstrap afterwards.",
+        )
+    stock = _settings(kube_proxy.daemon_set(str(image)))
+    lost = [name for name, value in _settings(daemon_set).items() if value - stock[name]]
+    if lost:
+        yield Problem(
+            f"`kubeadm upgrade` will reset the {some(lost, len(lost))} of {kube_proxy.DAEMON_SET}.",
+            "Move flags into the `config` of postboot.k8s.kube_proxy_state, which survives. Apply the rest again "
+            "after each upgrade.",
+        )
+
+
+def _is_plain(tag: str | None) -> bool:
+    version = find_version(tag)
+    return version is not None and not version.suffix
+
+
+def _settings(daemon_set: Object) -> dict[str, set[str]]:
+    pod, container = pod_spec_of(daemon_set), proxy_container(daemon_set)
+    tolerations = (entry.get("key") for entry in pod.get("tolerations") or [])
+    return {
+        "flags": {*(container.get("command") or []), *(container.get("args") or [])},
+        # kubeadm passes on its own proxy settings.
+        "variables": {name for name in env_of(container) if not name.lower().endswith("_proxy")},
+        "resources": {side for side, amounts in (container.get("resources") or {}).items() if amounts},
+        "nodeSelector": {key.removeprefix("beta.") for key in pod.get("nodeSelector") or {}},
+        "affinity": set(pod.get("affinity") or {}),
+        "tolerations": {key for key in tolerations if key not in (None, "CriticalAddonsOnly")},
+        "volumes": {volume["name"] for volume in pod.get("volumes") or []},
+        "containers": {entry["name"] for entry in [*pod["containers"], *(pod.get("initContainers") or [])]},
+    }

@@ -1,0 +1,288 @@
+"""Each finding appears when it should. Where the real `kubeadm upgrade` can run, it then proves the prediction."""
+
+import json
+
+import pytest
+import yaml
+
+from lab.kubeadm_upgrade import add_static_pod, upgrade_phase
+from support.audits import (
+    add_cilium,
+    add_daemon_set,
+    add_flannel,
+    auditor,
+    edit_pods,
+    found,
+    make_sound,
+    not_checked,
+    store,
+)
+from support.tasks import run, unchanged
+
+OFFICIAL = "registry.k8s.io/coredns/coredns"
+
+
+@pytest.fixture
+def upgradable(cluster_of):
+    """The phases of `kubeadm upgrade apply` came with 1.32."""
+    return cluster_of("1.34")
+
+
+def predicted(cluster, finding):
+    """For the lab's own kubeadm."""
+    return " ".join(found(cluster, finding, target_version=cluster.version))
+
+
+def pod_spec(cluster, kind, name):
+    return cluster.get(kind, name)["spec"]["template"]["spec"]
+
+
+def set_corefile(cluster, *lines):
+    cluster.patch(
+        "ConfigMap", "coredns", {"data": {"Corefile": "\n".join([".:53 {", "health", "ready", *lines, "}\n"])}}
+    )
+
+
+def test_removed_addons_return_unless_they_are_disabled(upgradable):
+    cluster, workloads = upgradable, [("DaemonSet", "kube-proxy"), ("Deployment", "coredns")]
+    for disabled, returning in (({}, ["kube-proxy", "coredns"]), ({"proxy": {"disabled": True}}, ["coredns"])):
+        for kind, name in workloads:
+            cluster.delete(kind, name)
+            cluster.delete("ConfigMap", name)
+        store(cluster, **disabled)
+        prediction = predicted(cluster, "addon_returns")
+        upgrade_phase(cluster, "addon", "all")
+        assert [name for _, name in workloads if name in prediction] == returning
+        assert [name for kind, name in workloads if cluster.get(kind, name)] == returning
+
+
+def test_kubeadm_resets_exactly_what_was_predicted(upgradable):
+    cluster, workloads = upgradable, [("DaemonSet", "kube-proxy"), ("Deployment", "coredns")]
+    stock = [pod_spec(cluster, *workload) for workload in workloads]
+    assert predicted(cluster, "kube_proxy_reset") + predicted(cluster, "coredns_reset") == ""
+    run(cluster, "kube_proxy_state", mode="ipvs")
+    assert predicted(cluster, "kube_proxy_reset") == ""
+    tuned = {"resources": {"limits": {"memory": "1Gi"}}, "pod": {"nodeSelector": {"pool": "system"}}}
+    edit_pods(cluster, *workloads[0], image=f"mirror.example/kube-proxy:v{cluster.version}", args=["--v=4"], **tuned)
+    edit_pods(cluster, *workloads[1], image="mirror.example/coredns:v1.12.1@sha256:" + "a" * 64, **tuned)
+    proxy, dns = predicted(cluster, "kube_proxy_reset"), predicted(cluster, "coredns_reset")
+    assert "reset the flags, resources, nodeSelector of" in proxy
+    assert "reset the resources, image repository (to registry.k8s.io/coredns), nodeSelector of" in dns
+    upgrade_phase(cluster, "addon", "all")
+    assert [pod_spec(cluster, *workload) for workload in workloads] == stock
+    for prediction, spec in zip((proxy, dns), stock):
+        assert f"with {spec['containers'][0]['image']}." in prediction
+    assert cluster.document("kube-proxy", "config.conf")["mode"] == "ipvs"
+
+
+def test_a_mirror_and_a_pin_that_kubeadm_knows_survive(upgradable):
+    cluster, images = upgradable, ["mirror.example/kube-proxy:v1.34.3", "mirror.example/coredns:v1.12.0"]
+    store(cluster, imageRepository="mirror.example", dns={"imageTag": "v1.12.0"})
+    edit_pods(cluster, "DaemonSet", "kube-proxy", image=images[0])
+    edit_pods(cluster, "Deployment", "coredns", image=images[1])
+    assert predicted(cluster, "kube_proxy_reset") + predicted(cluster, "coredns_reset") == ""
+    assert "pins CoreDNS to v1.12.0" in predicted(cluster, "pinned_image")
+    upgrade_phase(cluster, "addon", "all")
+    specs = pod_spec(cluster, "DaemonSet", "kube-proxy"), pod_spec(cluster, "Deployment", "coredns")
+    assert [spec["containers"][0]["image"] for spec in specs] == images
+
+
+@pytest.mark.parametrize(
+    ("tag", "lines", "finding"),
+    [
+        ("v1.12.1", ["template IN A"], None),
+        ("v1.12.0", ["hosts {", "192.0.2.1 db.example", "}", "log", "rewrite name a b", "autopath @kubernetes"], None),
+        ("v1.12.0", ["template IN A"], "coredns_refused"),
+        ("v1.12.0", ["import custom/*.override"], "coredns_refused"),
+        ("v1.12.0", ["kubernetes cluster.local {", "namespace_labels a=b", "}"], "coredns_refused"),
+        ("v1.8.2", [], "coredns_refused"),
+        ("v1.11.3-build.1", [], "coredns_refused"),
+        ("v1.12.1-build.1", [], "coredns_refused"),
+        ("latest", [], "coredns_refused"),
+        ("v1.12.2", [], "kubeadm_ceiling"),
+    ],
+)
+def test_kubeadm_refuses_the_coredns_that_was_predicted(upgradable, tag, lines, finding):
+    edit_pods(upgradable, "Deployment", "coredns", image=f"{OFFICIAL}:{tag}")
+    set_corefile(upgradable, *lines)
+    findings = run(upgradable, "cluster_info", target_version=upgradable.version)["findings"]
+    said = upgrade_phase(upgradable, "preflight")
+    assert [entry["id"] for entry in findings if "will refuse" in entry["message"]] == ([finding] if finding else [])
+    assert ("[ERROR CoreDNS" if finding else "no-runtime.sock") in said
+
+
+def test_kubeadm_refuses_the_feature_gate_that_was_predicted(upgradable):
+    store(upgradable, featureGates={"EtcdLearnerMode": True, "RootlessControlPlane": False})
+    assert predicted(upgradable, "unknown_feature_gate") == "kubeadm 1.34 refuses the feature gate EtcdLearnerMode."
+    assert "Unknown feature gate flag: EtcdLearnerMode" in upgrade_phase(upgradable, "preflight")
+    with pytest.raises(AssertionError, match="EtcdLearnerMode is not a valid feature name"):
+        upgradable.kubeadm_phase("addon", "all", stored=True)
+
+
+def test_kubeadm_stops_at_the_stored_configuration_that_was_called_broken(upgradable):
+    upgradable.delete("ConfigMap", "kubelet-config")
+    assert "kubelet-config does not exist" in predicted(upgradable, "broken_kubeadm_config")
+    assert '"kubelet-config" in the "kube-system" namespace was not found' in upgrade_phase(upgradable, "preflight")
+    upgradable.patch("ConfigMap", "kubeadm-config", {"data": {"ClusterConfiguration": "a: ["}})
+    result = run(upgradable, "cluster_info")
+    assert "broken_kubeadm_config" in [entry["id"] for entry in result["findings"]]
+    assert ("addon_returns" in not_checked(result), result["addons"]["coredns"]["state"]) == (True, "present")
+
+
+def test_the_target_is_the_prepared_upgrade_else_the_next_minor(upgradable):
+    store(upgradable, featureGates={"WaitForAllControlPlaneComponents": True})
+    assert run(upgradable, "cluster_info")["target_version"] == "v1.35.0"
+    assert len(found(upgradable, "unknown_feature_gate")) == 1
+    store(upgradable, kubernetesVersion="v1.34.9")
+    assert run(upgradable, "cluster_info")["target_version"] == "v1.34.9"
+    assert found(upgradable, "unknown_feature_gate") == []
+    assert "more than one minor" in found(upgradable, "unreachable_target", target_version="1.36.0")[0]
+    assert "is older" in found(upgradable, "unreachable_target", target_version="1.33.0")[0]
+    assert "newer than this version" in found(upgradable, "unknown_release", target_version="1.99.0")[0]
+
+
+def test_version_skew_now_and_after_the_upgrade(upgradable):
+    cluster = upgradable
+    for name, version in (("ancient", "v1.30.0"), ("edge", "v1.31.2"), ("fine", "v1.32.0"), ("ahead", "v1.35.0")):
+        cluster.add_node(name, nodeInfo={"kubeletVersion": version})
+    edit_pods(cluster, "DaemonSet", "kube-proxy", image="registry.k8s.io/kube-proxy:v1.31.0")
+
+    def subjects(finding):
+        return sorted(message.replace(":", "").split()[0] for message in found(cluster, finding))
+
+    assert (subjects("version_skew"), subjects("skew_after_upgrade")) == (["ahead", "ancient"], ["ancient", "edge"])
+    store(cluster, proxy={"disabled": True})
+    assert found(cluster, "skew_after_upgrade")[0].startswith("After the upgrade, kube-proxy v1.31.0 is too old")
+
+
+def test_flags_that_are_stored_and_do_not_run_are_named_for_each_node(cluster):
+    run(cluster, "kubeadm_config", api_server={"extra_args": {"oidc-client-id": "hush"}})
+    add_static_pod(cluster, "cp-1", "kube-apiserver", "--oidc-client-id=hush")
+    add_static_pod(cluster, "cp-2", "kube-apiserver")
+    add_static_pod(cluster, "cp-3", "kube-apiserver", "--oidc-client-id=hush", "--v=9")
+    lacking, extra = found(cluster, "control_plane_drift")
+    assert (lacking[:4], "lacks --oidc-client-id" in lacking) == ("cp-2", True)
+    assert (extra[:4], "still has --v" in extra) == ("cp-3", True)
+    assert "hush" not in json.dumps(run(cluster, "cluster_info"))
+
+
+def test_what_does_not_run(cluster):
+    make_sound(cluster).add_node("down", ready="Unknown")
+    cluster.report_pods("kube-proxy", scheduled=2, ready=1)
+    set_corefile(cluster, "proxy . 192.0.2.53")
+    messages = {entry["id"]: entry["message"] for entry in run(cluster, "cluster_info")["findings"]}
+    assert list(messages) == ["invalid_corefile", "addon_not_ready", "node_not_ready"]
+    assert "1 of 2 pods" in messages["addon_not_ready"]
+    ignored = run(cluster, "cluster_info", ignore_findings=["node_not_ready", "invalid_corefile"])
+    assert [entry["id"] for entry in ignored["findings"]] == ["addon_not_ready"]
+
+
+def test_one_network_plugin_is_right(cluster):
+    assert len(found(cluster, "no_network_plugin")) == 1
+    cluster.add_node("ready")
+    assert (found(cluster, "no_network_plugin"), len(found(cluster, "unknown_network_plugin"))) == ([], 1)
+    add_flannel(cluster)
+    add_cilium(cluster, cni_chaining_mode="generic-veth")
+    assert found(cluster, "several_network_plugins") == found(cluster, "unknown_network_plugin") == []
+    add_daemon_set(cluster, "weave-net", "weave")
+    (message,) = found(cluster, "several_network_plugins")
+    assert ("Flannel" in message, "Weave" in message, "Cilium" in message) == (True, True, False)
+
+
+def test_ranges(cluster):
+    cluster.add_node("worker", address="10.0.0.5")
+    add_cilium(cluster, cluster_pool_ipv4_cidr="10.0.0.0/8")
+    kubeadm, proxy = found(cluster, "cidr_mismatch")
+    assert kubeadm == "The pod range 10.0.0.0/8 differs from kubeadm's podSubnet, 10.244.0.0/16."
+    assert "kube-proxy's clusterCIDR" in proxy
+    services, nodes = found(cluster, "cidr_overlap")
+    assert ("10.96.0.0/12" in services, "worker (10.0.0.5)" in nodes) == (True, True)
+
+
+def test_services_need_a_proxy(cluster):
+    cluster.delete("DaemonSet", "kube-proxy")
+    add_cilium(cluster, kube_proxy_replacement="false")
+    assert len(found(cluster, "no_service_proxy")) == 1
+    add_daemon_set(cluster, "kube-router", "kube-router")
+    assert "kube-router may be" in not_checked(run(cluster, "cluster_info"))["no_service_proxy"]
+    cluster.patch("ConfigMap", "cilium-config", {"data": {"kube-proxy-replacement": "true"}})
+    assert found(cluster, "no_service_proxy") == []
+
+
+def install_vpc_cni(cluster, upstream, manager):
+    manifest = upstream / "aws-vpc-cni" / "v1.23.0" / "aws-k8s-cni.yaml"
+    cluster.kubectl("apply", "--server-side", f"--field-manager={manager}", "-f", manifest)
+    cluster.kubectl("wait", "--for=condition=Established", "crd/eniconfigs.crd.k8s.amazonaws.com")
+
+
+def set_variables(cluster, **variables):
+    entries = [{"name": name, "value": value} for name, value in variables.items()]
+    edit_pods(cluster, "DaemonSet", "aws-node", "kubectl-set", env=entries)
+
+
+def test_eks_overwrites_a_changed_value_and_keeps_an_added_one(bare_cluster, upstream):
+    cluster = bare_cluster
+    install_vpc_cni(cluster, upstream, "eks")
+    cluster.report_pods("aws-node")
+    cluster.kubectl("-n", "kube-system", "rollout", "restart", "daemonset/aws-node")
+    set_variables(cluster, WARM_IP_TARGET="5")
+    assert found(cluster, "eks_overwrites") == []
+    set_variables(cluster, WARM_ENI_TARGET="3")
+    (message,) = found(cluster, "eks_overwrites")
+    assert message.startswith("kubectl-set edited containers[aws-node].env[WARM_ENI_TARGET].value in DaemonSet/")
+    assert run(cluster, "cluster_info")["addons"]["network_plugins"][0]["owner"] == "eks"
+    manifest = upstream / "aws-vpc-cni" / "v1.23.0" / "aws-k8s-cni.yaml"
+    cluster.kubectl("apply", "--server-side", "--field-manager=eks", "--force-conflicts", "-f", manifest)
+    variables = {e["name"]: e.get("value") for e in pod_spec(cluster, "DaemonSet", "aws-node")["containers"][0]["env"]}
+    assert (variables["WARM_ENI_TARGET"], variables["WARM_IP_TARGET"]) == ("1", "5")
+
+
+def test_custom_networking_needs_an_eni_config_for_each_node(bare_cluster, upstream):
+    cluster, zone = bare_cluster, "topology.kubernetes.io/zone"
+    install_vpc_cni(cluster, upstream, "kubectl")
+    for name in ("a", "b"):
+        cluster.add_node(f"node-{name}", {zone: f"us-east-1{name}"})
+    cluster.create({"kind": "ENIConfig", "metadata": {"name": "us-east-1a"}, "spec": {"subnet": "subnet-1"}})
+    assert found(cluster, "uncovered_node") == found(cluster, "invalid_env") == []
+    set_variables(cluster, AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG="true", ENI_CONFIG_LABEL_DEF=zone, AWS_VPC_ENI_MTU="10")
+    (message,) = found(cluster, "uncovered_node", impersonate_user=auditor(cluster))
+    assert ("node-b" in message, "node-a" in message) == (True, False)
+    assert "AWS_VPC_ENI_MTU" in found(cluster, "invalid_env")[0]
+
+
+def test_the_read_only_role_sees_all_that_an_administrator_sees(cluster, upstream):
+    make_sound(cluster).delete("DaemonSet", "kube-proxy")
+    add_cilium(cluster)
+    install_vpc_cni(cluster, upstream, "eks")
+    calico = yaml.load_all((upstream / "calico" / "v3.32.1" / "calico.yaml").read_text(), yaml.CSafeLoader)
+    for obj in calico:
+        if obj["metadata"]["name"].split(".")[0] in ("ippools", "felixconfigurations", "calico-config", "calico-node"):
+            cluster.create(obj)
+    cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
+    edit_pods(cluster, "DaemonSet", "calico-node", env=[{"name": "FELIX_BPFENABLED", "value": "true"}])
+    user = auditor(cluster)
+    assert unchanged(cluster, "cluster_info", impersonate_user=user) == run(cluster, "cluster_info")
+    for action in ("get secrets", "create pods --subresource portforward", "get nodes --subresource proxy"):
+        with pytest.raises(AssertionError, match="no"):
+            cluster.kubectl("auth", "can-i", *action.split(), "--as", user)
+
+
+def test_the_read_only_role_serves_an_old_cluster(old_cluster):
+    user = auditor(make_sound(old_cluster))
+    result = run(old_cluster, "cluster_info", impersonate_user=user, target_version="1.24.3")
+    assert result == run(old_cluster, "cluster_info", target_version="1.24.3")
+    assert result["findings"] == []
+
+
+def test_the_privileged_role_lifts_the_denials(cluster):
+    """No kubelet runs here, so what gets past the authorizer then finds nobody."""
+    make_sound(cluster).set_status(
+        "Node", "cp-1", {"addresses": None, "daemonEndpoints": {"kubeletEndpoint": {"Port": 1}}}
+    )
+    options = {"gather": ["findings", "kubelets", "node_certificates"]}
+    denied = not_checked(run(cluster, "cluster_info", impersonate_user=auditor(cluster), **options))
+    assert ("nodes/proxy" in denied["kubelet_drift"], "pods/portforward" in denied["node_certificates"]) == (True, True)
+    user = auditor(cluster, "audit.yml", "audit-privileged.yml")
+    allowed = not_checked(run(cluster, "cluster_info", impersonate_user=user, **options))
+    assert allowed["kubelet_drift"] == "The kubelet does not answer on cp-1."
+    assert "forbidden" not in allowed["node_certificates"]
