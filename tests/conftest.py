@@ -9,7 +9,7 @@ from lab import binaries
 from lab.control_plane import ControlPlane
 from support.checkout import collections_path
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support.tasks")
 sys.path.insert(0, str(collections_path()))
 
 # No test may reach the machine's own clusters. Loopback never goes through its proxy.

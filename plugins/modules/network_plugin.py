@@ -35,7 +35,7 @@ options:
     choices: [present, absent]
     default: present
   version:
-    description: The release. It defaults to the installed one, else to Calico v3.32.1, Cilium 1.20.0 or Flannel v0.28.9.
+    description: The release. Otherwise the installed one, then Calico v3.32.1, Cilium 1.20.0 or Flannel v0.28.9.
     type: raw
   pod_cidr:
     description:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import os
+import re
 import sys
 from typing import Any, ClassVar
 
@@ -14,6 +16,8 @@ from ..module_utils._errors import InputError, PostbootError
 from ..module_utils._invocation import shown_arguments
 from ..module_utils._options import Module
 from ..module_utils._runner import Result, run, validate
+
+_PATH_OPTION = re.compile(r"kubeconfig|(cert|key)_file|(ssl_|etcd_)?(ca|client)_(cert|key)")
 
 
 def plain(value: Any) -> Any:
@@ -45,11 +49,20 @@ class ClusterAction(ActionBase):
         args: dict[str, Any] = {}
         try:
             args = spread(plain(self._task.args))
-            result = self._run_module(self.prepare(dict(args)), task_vars)
+            result = self._run_module(self.prepare(self._with_absolute_paths(args)), task_vars)
         except PostbootError as error:
             result = {"failed": True, "changed": False, "changes": [], "pending": [], "msg": str(error)}
         result["invocation"] = {"module_args": shown_arguments(self.module, args)}
         return result
+
+    def _with_absolute_paths(self, args: dict[str, Any]) -> dict[str, Any]:
+        """A shipped module starts in the playbook's folder, and this process where the user stands. Both count."""
+        found = {}
+        for name, value in args.items() if self._connection.transport == "local" else ():
+            if _PATH_OPTION.fullmatch(name) and isinstance(value, str) and value:
+                places = (os.path.abspath(os.path.join(folder, value)) for folder in (self._loader.get_basedir(), ""))
+                found[name] = next(filter(os.path.isfile, places), value)
+        return {**args, **found}
 
     def _run_module(self, args: dict[str, Any], task_vars: dict[str, Any]) -> Result:
         if self._can_run_here(task_vars):

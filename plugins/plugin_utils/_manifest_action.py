@@ -23,10 +23,13 @@ def controller_paths(action: ActionBase, args: dict[str, Any]) -> dict[str, Path
         try:
             paths.update({} if is_url(src) else {src: Path(action._find_needle("files", src))})
         except AnsibleError:
-            raise InputError(
-                f"{src} in `src` does not exist on the controller. A relative path is looked for in files/ and beside "
-                "the role or playbook. For a file on the task's host, set `remote_src`."
-            ) from None
+            # Our own playbooks lie in the installed collection, where no user keeps files.
+            paths[src] = Path(src)
+            if not paths[src].exists():
+                raise InputError(
+                    f"{src} in `src` does not exist on the controller. A relative path is looked for in files/, beside "
+                    "the role or playbook, and in the current folder. For a file on the task's host, set `remote_src`."
+                ) from None
     return paths
 
 

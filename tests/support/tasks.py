@@ -92,7 +92,8 @@ class Play:
 
 def ansible_environment(**more):
     return {
-        **os.environ,
+        # These would outrank a lab cluster's kubeconfig.
+        **{name: value for name, value in os.environ.items() if not name.startswith("K8S_AUTH_")},
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "ANSIBLE_COLLECTIONS_PATH": str(collections_path()),
         "ANSIBLE_NOCOLOR": "1",

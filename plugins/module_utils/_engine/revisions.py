@@ -18,7 +18,8 @@ _REFERENCES = ("configMap", "configMapRef", "configMapKeyRef")
 
 def with_revisions(cluster: Cluster, desired: dict[Ref, Object]) -> dict[Ref, Object]:
     """A ConfigMap has no revision until its first change, so that adopting an install restarts nothing."""
-    stamped, revisions = dict(desired), {}
+    stamped = dict(desired)
+    revisions: dict[Ref, str | None] = {}
     for target, workload in desired.items():
         if target.group != "apps" or target.kind not in WORKLOAD_KINDS:
             continue

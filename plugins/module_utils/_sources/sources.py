@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from .._engine.plan import Plan
 from .._errors import InputError
@@ -43,7 +44,7 @@ MANIFEST_OPTIONS: ArgumentSpec = {
 }
 
 
-def listed_sources(src: object) -> list[str]:
+def listed_sources(src: Any) -> list[str]:
     """Not Ansible's own conversion to a list, which would split a path or an URL at its commas."""
     entries = [] if src is None else src if isinstance(src, list) else [src]
     if not all(isinstance(entry, str) and entry.strip() for entry in entries):

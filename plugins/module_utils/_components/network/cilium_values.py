@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -25,7 +25,7 @@ def _is_true(text: str) -> bool:
 
 
 # The keys of cilium-config that an install keeps, with the value that sets each.
-_KEPT = {
+_KEPT: dict[str, tuple[str, Callable[[str], object]]] = {
     "ipam": ("ipam.mode", str),
     "cluster-pool-ipv4-cidr": ("ipam.operator.clusterPoolIPv4PodCIDRList", str.split),
     "cluster-pool-ipv6-cidr": ("ipam.operator.clusterPoolIPv6PodCIDRList", str.split),

@@ -1,0 +1,4 @@
+---
+# Everything is in ../config.yml.
+scenario:
+  name: default

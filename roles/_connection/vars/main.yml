@@ -1,0 +1,2 @@
+---
+__postboot_connection: "{{ postboot_connection | default({}, true) }}"  # noqa: var-naming[no-role-prefix]

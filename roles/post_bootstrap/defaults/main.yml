@@ -1,0 +1,10 @@
+---
+# Each holds the options of its module. A part that is null is left alone.
+post_bootstrap_kubeadm: null
+post_bootstrap_kubelet: null
+post_bootstrap_rbac: null
+post_bootstrap_addons: []
+post_bootstrap_aws_node: null
+post_bootstrap_network_plugin: null
+post_bootstrap_kube_proxy: null
+post_bootstrap_coredns: null
