@@ -45,25 +45,6 @@ rules:
   returned: success
   type: list
   elements: str
-changes:
-  description: One entry for each object that changed, with C(action)
-    (create, update or delete), C(kind), C(namespace) and C(name).
-  returned: always, also after a failure
-  type: list
-  elements: dict
-pending:
-  description: Nodes where a stored change is not in effect yet, each with C(node) and C(reason).
-  returned: always
-  type: list
-  elements: dict
-reachable:
-  description: Whether the API server answered.
-  returned: once the connection was tried
-  type: bool
-check:
-  description: The id of the check that refused.
-  returned: after a refusal
-  type: str
 """
 
 from ..module_utils._components.rbac import RULES, plan_cluster_rbac

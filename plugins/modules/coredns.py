@@ -88,29 +88,6 @@ cluster_ip:
   description: The address of the Service C(kube-dns), which kubelets need as C(clusterDNS).
   returned: with O(state=present) or O(cluster_ip)
   type: str
-changes:
-  description: One entry for each object that changed, with C(action)
-    (create, update or delete), C(kind), C(namespace) and C(name).
-  returned: always, also after a failure
-  type: list
-  elements: dict
-pending:
-  description: Nodes where a stored change is not in effect yet, each with C(node) and C(reason).
-  returned: always
-  type: list
-  elements: dict
-reachable:
-  description: Whether the API server answered.
-  returned: once the connection was tried
-  type: bool
-check:
-  description: The id of the check that refused.
-  returned: after a refusal
-  type: str
-rolled_back:
-  description: Whether the task undid its changes because new pods failed.
-  returned: after a rollback
-  type: bool
 """
 
 from ..module_utils._components.coredns.planner import plan_coredns

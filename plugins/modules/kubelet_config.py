@@ -13,7 +13,7 @@ description:
     read it, and merges settings into it.
   - Before 1.24 each minor has its own, such as C(kubelet-config-1.23). A missing one is copied from the previous minor.
     From 1.21 on, such a copy gets the C(cgroupDriver) V(systemd) if it names none.
-  - No node is touched. RV(pending) lists those whose kubelet does not run the settings yet, with the command for each.
+  - No node is touched. C(pending) lists those whose kubelet does not run the settings yet, with the command for each.
   - Its checks are C(version_skew) and C(foreign_owner).
 extends_documentation_fragment: postboot.k8s._cluster
 options:
@@ -28,7 +28,7 @@ options:
   max_checked_nodes:
     description:
       - How many kubelets are asked whether they run O(config). That needs the permission C(get) on C(nodes/proxy).
-      - V(0) asks none. The run that changes the configuration lists every node that was not asked in RV(pending).
+      - V(0) asks none. The run that changes the configuration lists every node that was not asked in C(pending).
     type: int
     default: 20
 """
@@ -55,25 +55,6 @@ kubelet_configuration:
   description: The KubeletConfiguration that it holds.
   returned: success
   type: dict
-changes:
-  description: One entry for each object that changed, with C(action)
-    (create, update or delete), C(kind), C(namespace) and C(name).
-  returned: always, also after a failure
-  type: list
-  elements: dict
-pending:
-  description: Nodes where a stored change is not in effect yet, each with C(node) and C(reason).
-  returned: always
-  type: list
-  elements: dict
-reachable:
-  description: Whether the API server answered.
-  returned: once the connection was tried
-  type: bool
-check:
-  description: The id of the check that refused.
-  returned: after a refusal
-  type: str
 """
 
 from ..module_utils._components.kubelet.planner import plan_kubelet_config

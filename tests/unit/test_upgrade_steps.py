@@ -95,3 +95,8 @@ def test_two_variables_that_disagree_are_refused(options):
 def test_two_spellings_of_one_value_agree():
     kubeadm = {"kubernetes_version": "v1.30.3", "image_repository": f"{MIRROR}/"}
     assert goal("1.30.3", image_repository=MIRROR, kubeadm=kubeadm).repository == MIRROR
+
+
+def test_a_section_that_is_no_dictionary_is_refused():
+    with pytest.raises(InputError, match="must be a dictionary"):
+        goal("1.31.0", kubeadm={"feature_gates": ["A"]})

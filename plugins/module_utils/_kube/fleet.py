@@ -1,4 +1,4 @@
-"""Finds clusters, and says how a task reaches each. No cluster that is found is contacted, and no Secret's data read."""
+"""Finds clusters, and says how a task reaches each. It contacts none of them, and reads no Secret's data."""
 
 from __future__ import annotations
 

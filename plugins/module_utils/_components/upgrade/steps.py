@@ -36,6 +36,9 @@ class Goal:
 
 def goal_of(options: Options) -> Goal:
     kubeadm = options["kubeadm"] or {}
+    for option in ("config", "dns", "etcd", "feature_gates"):
+        if not isinstance(kubeadm.get(option) or {}, dict):
+            raise InputError(f"`upgrade_kubeadm.{option}` must be a dictionary.")
 
     def agreed(option: str, path: tuple[str, ...], parse: Any) -> Any:
         values = {
@@ -101,11 +104,11 @@ def addon_records_step(goal: Goal, document: Document, removed: list[str]) -> St
     return step
 
 
-def _with_repository(step: Step, goal: Goal, current: Image, configured: str | None, is_asked: bool) -> Step:
+def _with_repository(step: Step, goal: Goal, current: Image, configured: str, is_asked: bool) -> Step:
     """A mirror that only the add-on has stays. One that kubeadm has replaces the public registry."""
     public = (REGISTRY, OLD_REGISTRY)
     repository = moved(current.repository, goal.version)
-    if configured and (is_asked or (current.registry in public and configured.partition("/")[0] not in public)):
+    if is_asked or (current.registry in public and configured.partition("/")[0] not in public):
         repository = configured
     return step if repository == current.repository else {**step, "image_repository": repository}
 

@@ -1,0 +1,49 @@
+---
+argument_specs:
+  main:
+    short_description: Prepare a cluster for a new Kubernetes version, and let its add-ons follow
+    version_added: 1.0.0
+    author: postboot.k8s authors (@postboot)
+    description:
+      - Does inside the cluster what an upgrade needs. Replacing the nodes, or running C(kubeadm upgrade) on them, comes
+        between its two phases.
+      - A skipped minor, a downgrade and a feature gate that the target's kubeadm does not know are refused before the
+        first write. So is an add-on that could not follow. A removed add-on stays removed.
+      - The summary goes to C(set_stats) as C(postboot_upgrade), with one entry for each host.
+    options:
+      postboot_connection:
+        description: The options that all modules share, such as C(kubeconfig). A play with several hosts requires it.
+        type: dict
+      upgrade_kubernetes_version:
+        description: The target, such as V(1.34.3). It must be of the API server's minor, or of the next.
+        type: raw
+        required: true
+      upgrade_phase:
+        description:
+          - V(prepare) stores what nodes of the new version need, which is kubeadm's and the kubelet's configuration,
+            and RBAC.
+          - V(finish) needs every API server to run the target. It makes sure of the same, and then upgrades kube-proxy
+            and CoreDNS.
+        type: str
+        choices: [prepare, finish]
+        default: prepare
+      upgrade_skip:
+        description: The add-ons to leave at their version.
+        type: list
+        elements: str
+        choices: [kube_proxy, coredns]
+        default: []
+      upgrade_image_repository:
+        description:
+          - Where the images of the control plane, kube-proxy and CoreDNS come from.
+          - Without it, C(k8s.gcr.io) becomes C(registry.k8s.io) where the target's kubeadm uses that, and a mirror stays.
+        type: str
+        default: ""
+      upgrade_coredns_version:
+        description: The version of CoreDNS. Without it, that of the target's kubeadm, unless a newer one runs.
+        type: raw
+        default: ""
+      upgrade_kubeadm:
+        description: More options of M(postboot.k8s.kubeadm_config), stored in one write with the new version.
+        type: dict
+        default: {}
