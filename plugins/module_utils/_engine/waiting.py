@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 
 from .._errors import ApiError, ClusterError, Forbidden, RolloutFailed, Unreachable
 from .._formats.merge import dig
 from .._formats.values import some
-from .._kube.client import Client
+from .._kube.client import Client, path_of
 from .._kube.cluster import Cluster
-from .._kube.objects import Object, Ref, ref_of
+from .._kube.objects import BUILT_IN, Object, Ref, ref_of
 from .journal import Journal
 from .plan import Plan
 from .rollout import Pod, pods_of, remaining
@@ -19,6 +19,10 @@ ESTABLISH_TIMEOUT = 60
 # A registry's hiccup and one slow start pass. A pod that is still failing after this does not recover by itself.
 CANNOT_START_GRACE = 20
 CRASH_LIMIT = 3
+# How long a pod without a readiness probe must stay up. kube-proxy ends within a second on a bad configuration.
+STEADY_FOR = 5
+# A rollback takes the failed pod's log with it. Only these logs are quoted: any other may hold a secret.
+_QUOTED_LOGS = ("coredns", "kube-proxy")
 _PROGRESS_EVERY = 15
 
 
@@ -47,7 +51,7 @@ def await_kinds(client: Client, kinds: Iterable[tuple[str, str]]) -> None:
 class Waiter:
     def __init__(self, cluster: Cluster, plan: Plan, journal: Journal, timeout: float) -> None:
         self._cluster, self._plan, self._journal, self._timeout = cluster, plan, journal, timeout
-        self._failing_since: dict[str, float] = {}
+        self._first_seen: dict[Hashable, float] = {}
         self._down: set[str] = set()
 
     def wait(self, targets: Iterable[Ref]) -> bool:
@@ -104,15 +108,22 @@ class Waiter:
             workload = self._cluster.client.get(target)
             if workload is None:
                 raise ClusterError(f"{target} was deleted while we waited for it. Run again to restore it.")
-            if self._is_done(workload):
-                return None
             is_seen = dig(workload, "status", "observedGeneration") == workload["metadata"]["generation"]
-            return self._judge(target, workload, pods_of(self._cluster, workload)) if is_seen else remaining(workload)
+            return self._judge(target, workload, self._pods(workload)) if is_seen else remaining(workload)
         except (Unreachable, ApiError) as error:
             # Changing the network can make the API server itself drop out for a moment.
             if isinstance(error, ApiError) and error.status < 500 and error.status != 429:
                 raise
             return str(error).rstrip(".")
+
+    def _pods(self, workload: Object) -> list[Pod]:
+        try:
+            return pods_of(self._cluster, workload)
+        except Forbidden as error:
+            warning = f"Pods that fail: not checked. {error}"
+            if warning not in self._plan.warnings:
+                self._plan.warnings.append(warning)
+            return []
 
     def _judge(self, target: Ref, workload: Object, pods: list[Pod]) -> str | None:
         stranded = [pod for pod in pods if pod.node in self._down]
@@ -120,18 +131,43 @@ class Waiter:
         stuck = [pod for pod in running if not pod.is_ready]
         for pod in stuck:
             if pod.is_new and self._has_failed(pod):
-                raise RolloutFailed(f"The rollout of {target} cannot succeed: {pod}.")
+                raise RolloutFailed(f"The rollout of {target} cannot succeed: {pod}.{self._last_words(target, pod)}")
+        unsteady = [pod for pod in running if pod.is_new and not self._is_steady(pod)]
         wanted = dig(workload, "status", "desiredNumberScheduled") or dig(workload, "spec", "replicas") or 0
-        if stranded and not stuck and all(pod.is_new for pod in running) and len(pods) >= wanted:
+        only_stranded_remain = stranded and not stuck and all(pod.is_new for pod in running) and len(pods) >= wanted
+        if remaining(workload) and not only_stranded_remain:
+            return f"{remaining(workload)}" + (f" ({some(stuck, 3)})" if stuck else "")
+        if unsteady:
+            return f"{some((pod.name for pod in unsteady), 3)} must stay up for {STEADY_FOR} s"
+        if not self._is_done(workload):
             for pod in stranded:
                 self._plan.pend(str(pod.node), f"The node is down, so {target} has not rolled out there.")
-            return None
-        return f"{remaining(workload)}" + (f" ({some(stuck, 3)})" if stuck else "")
+        return None
+
+    def _seconds_since_first(self, *sighting: Hashable) -> float:
+        return time.monotonic() - self._first_seen.setdefault(sighting, time.monotonic())
 
     def _has_failed(self, pod: Pod) -> bool:
         if pod.cannot_start:
-            return time.monotonic() - self._failing_since.setdefault(pod.name, time.monotonic()) >= CANNOT_START_GRACE
-        return pod.crashes >= CRASH_LIMIT
+            return self._seconds_since_first("cannot start", pod.name) >= CANNOT_START_GRACE
+        return pod.crashed is not None and pod.restarts >= CRASH_LIMIT
+
+    def _is_steady(self, pod: Pod) -> bool:
+        if not pod.is_ready:
+            return False
+        return pod.is_probed or self._seconds_since_first("ready", pod.name, pod.restarts) >= STEADY_FOR
+
+    def _last_words(self, target: Ref, pod: Pod) -> str:
+        if pod.crashed not in _QUOTED_LOGS:
+            return ""
+        path = f"{path_of(BUILT_IN['v1', 'Pod'], target.namespace, pod.name)}/log"
+        query = {"container": pod.crashed, "tailLines": 1, "limitBytes": 500}
+        try:
+            reply = self._cluster.client.transport.send("GET", path, query, keep_trying_for=0)
+        except Unreachable:
+            return ""
+        line = reply.data.decode(errors="replace").strip()
+        return f" Its log ends with: {line.rstrip('.')}." if reply.status == 200 and line else ""
 
 
 def _listed(states: dict[Ref, str | None]) -> str:
