@@ -1,0 +1,21 @@
+import pytest
+
+from lab.nodes.cluster import NodeCluster
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """The nodes are gone by the time that anyone reads of a failure, so their logs go into its report."""
+    report = yield
+    if report.failed:
+        for value in item.funcargs.values():
+            if isinstance(value, NodeCluster):
+                report.sections += [(f"Logs of {node.name}", node.log_tails()) for node in value.nodes]
+    return report
+
+
+def pytest_terminal_summary(terminalreporter):
+    for outcome in ("passed", "failed"):
+        for report in terminalreporter.getreports(outcome):
+            for name, tally in report.user_properties:
+                terminalreporter.line(f"{name}: {tally.failed} of {tally.total} failed in {report.head_line}")
