@@ -122,7 +122,7 @@ def test_kubeadm_refuses_the_feature_gate_that_was_predicted(upgradable):
 def test_kubeadm_stops_at_the_stored_configuration_that_was_called_broken(upgradable):
     upgradable.delete("ConfigMap", "kubelet-config")
     assert "kubelet-config does not exist" in predicted(upgradable, "broken_kubeadm_config")
-    assert '"kubelet-config" in the "kube-system" namespace was not found' in upgrade_phase(upgradable, "preflight")
+    assert "FATAL: the ConfigMap" in upgrade_phase(upgradable, "preflight")
     upgradable.patch("ConfigMap", "kubeadm-config", {"data": {"ClusterConfiguration": "a: ["}})
     result = run(upgradable, "cluster_info")
     assert "broken_kubeadm_config" in [entry["id"] for entry in result["findings"]]

@@ -3,6 +3,7 @@
 import json
 import shutil
 import ssl
+import sys
 import tempfile
 import urllib.request
 from contextlib import ExitStack
@@ -157,3 +158,17 @@ class Etcd:
     def raise_alarm(self, name, alarm="NOSPACE"):
         body = {"action": "ACTIVATE", "memberID": str(self.members[name].id), "alarm": alarm}
         self.call(name, "maintenance/alarm", body)
+
+
+def serve(path):
+    """For molecule: writes the options for access into a file, and runs until that is deleted."""
+    with Etcd() as etcd:
+        etcd.lead("cp-1")
+        draft = path.with_suffix(".draft")
+        draft.write_text(json.dumps(etcd.access))
+        draft.rename(path)
+        wait_until(lambda: not path.exists(), "the lab to end", timeout=3000, pause=0.2)
+
+
+if __name__ == "__main__":
+    serve(Path(sys.argv[1]))
