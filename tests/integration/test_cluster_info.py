@@ -114,7 +114,8 @@ def test_forbidden_is_never_absent(cluster):
     assert set(result["control_plane"].values()) == {None}
     assert (overall(result), result["distribution"], result["nodes"]) == (["Unknown", "Unknown"], None, None)
     assert [result["addons"][name]["state"] for name in ("kube_proxy", "coredns")] == ["unknown", "unknown"]
-    assert (result["addons"]["network_plugins"], result["findings"]) == (None, [])
+    assert result["addons"]["network_plugins"] is None
+    assert [entry["id"] for entry in result["findings"]] == ["audit_incomplete"]
     assert {"no_network_plugin", "addon_returns", "control_plane_unhealthy"} <= set(not_checked(result))
     nodes_only = cluster.user_with({"apiGroups": [""], "resources": ["nodes"], "verbs": ["list"]})
     conditions = run(cluster, "cluster_info", impersonate_user=nodes_only)["conditions"]["nodes"]["cp-1"]

@@ -1,6 +1,10 @@
-"""Real etcd members with TLS on loopback, laid out as kubeadm does: one CA, and client certificates required."""
+"""Real etcd members with TLS on loopback, laid out as kubeadm does: one CA, and client certificates required.
+
+POSTBOOT_LAB_ETCD names another etcd program than conda-forge's.
+"""
 
 import json
+import os
 import shutil
 import ssl
 import sys
@@ -90,7 +94,9 @@ class Etcd:
             **{f"peer-{flag}": value for flag, value in files.items()},
             **self._flags,
         }
-        member.server = Server(binaries.etcd(), flags, self.folder / f"{name}.log")
+        member.server = Server(
+            os.environ.get("POSTBOOT_LAB_ETCD") or binaries.etcd(), flags, self.folder / f"{name}.log"
+        )
         self._running.callback(member.server.stop)
 
     def _await(self, names):

@@ -95,7 +95,7 @@ def test_the_page_needs_nothing_but_itself():
 
 def test_the_guide_lists_every_finding_with_its_severity():
     listed = re.findall(r"^\| `(\w+)` \| (error|warning|info) \|", GUIDE, re.MULTILINE)
-    assert listed == [(name, rule.severity) for name, rule in FINDINGS.items()]
+    assert sorted(listed) == sorted((name, rule.severity) for name, rule in FINDINGS.items())
 
 
 def test_the_guide_describes_every_key_of_the_report():

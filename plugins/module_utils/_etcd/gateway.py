@@ -1,4 +1,4 @@
-"""Calls to one etcd member. The gateway of 3.4 to 3.6 spells 64-bit numbers as text, and leaves out zero values."""
+"""Calls to one etcd member. The gateway spells 64-bit numbers as text, and leaves out zero values."""
 
 from __future__ import annotations
 
@@ -108,9 +108,11 @@ class Gateway:
 
     @contextmanager
     def open(self) -> Iterator[Connection]:
+        tls = None
         try:
             with self.dial() as carrier:
-                yield Connection(self.label, self.host, SSLTransport(carrier, self.context, self.host))
+                tls = SSLTransport(carrier, self.context, self.host)
+                yield Connection(self.label, self.host, tls)
         except ssl.SSLCertVerificationError as error:
             raise CredentialError(
                 f"The certificate of {self.label} is not trusted: {error.verify_message.rstrip('.')}. "
@@ -122,4 +124,7 @@ class Gateway:
                     f"{self.label} rejected the client certificate ({error.reason}). "
                     "etcd's CA must have signed it, and the clocks must agree."
                 ) from None
-            raise Unreachable(f"{self.label} does not answer: {getattr(error, 'strerror', None) or error}.") from None
+            # With TLS 1.3 the rejection comes after the handshake, and the reset can overtake it.
+            hint = " It may have rejected the client certificate." if tls and isinstance(error, ConnectionError) else ""
+            cause = getattr(error, "strerror", None) or error
+            raise Unreachable(f"{self.label} does not answer: {cause}.{hint}") from None

@@ -17,11 +17,18 @@ class Gaps:
     """What was not checked, by the reason."""
 
     subjects: dict[str, list[str]] = field(default_factory=dict)
+    # The reasons that are errors, such as a denied read, and no choice of the task's.
+    errors: list[str] = field(default_factory=list)
 
     def note(self, what: str, reason: str) -> None:
         listed = self.subjects.setdefault(reason, [])
         if what not in listed:
             listed.append(what)
+
+    def note_error(self, what: str, error: Exception) -> None:
+        self.note(what, str(error))
+        if str(error) not in self.errors:
+            self.errors.append(str(error))
 
     def reason_of(self, what: str) -> str | None:
         return next((reason for reason, subjects in self.subjects.items() if what in subjects), None)
@@ -32,7 +39,7 @@ class Gaps:
         try:
             yield
         except (ApiError, ClusterError, InputError) as error:
-            self.note(what, str(error))
+            self.note_error(what, error)
 
     def attempt(self, what: str, observe: Callable[[], Fact]) -> Fact | None:
         with self.looking_at(what):

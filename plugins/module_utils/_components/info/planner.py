@@ -61,8 +61,9 @@ def _checked_target(options: Options) -> Version | None:
             raise InputError(f"`{name}` cannot be negative.")
     if "kubelets" in options["gather"] and "findings" not in options["gather"]:
         raise InputError("What `kubelets` in `gather` reads is reported as findings. Add `findings` to it.")
-    for name in set(options["ignore_findings"]) - set(FINDINGS):
-        raise InputError(f'`ignore_findings` names "{name}", which is no finding.{did_you_mean(name, FINDINGS)}')
+    for name in options["ignore_findings"]:
+        if name not in FINDINGS:
+            raise InputError(f'`ignore_findings` names "{name}", which is no finding.{did_you_mean(name, FINDINGS)}')
     if options["target_version"] in (None, ""):
         return None
     target = parse_kubernetes_version(options["target_version"], "`target_version`")
@@ -87,7 +88,7 @@ def _etcd(cluster: Cluster, options: Options, gaps: Gaps) -> Membership | None:
     try:
         return survey(cluster, Access(cluster, options))
     except (ApiError, ClusterError) as error:
-        gaps.note("etcd", str(error))
+        gaps.note_error("etcd", error)
         return None
 
 

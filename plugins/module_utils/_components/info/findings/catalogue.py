@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 
 from ...._checks import Problem
+from ...._formats.values import counted
 from . import coredns, eks, network, running, skew, upgrade
 from .subject import Subject
 
@@ -17,6 +18,16 @@ ERROR, WARNING, INFO = SEVERITIES = ("error", "warning", "info")
 class Rule:
     severity: str
     look: Callable[[Subject], Iterable[Problem]]
+
+
+def _incomplete(subject: Subject) -> Iterator[Problem]:
+    """Else a cluster of which nothing may be read would pass for a sound one."""
+    errors = subject.gaps.errors
+    if errors:
+        yield Problem(
+            f"{counted(len(errors), 'read')} failed, so findings may be missing. {errors[0]}",
+            "See what was not checked, and why.",
+        )
 
 
 FINDINGS = {
@@ -51,6 +62,8 @@ FINDINGS = {
     "pinned_image": Rule(INFO, upgrade.pinned_images),
     "unknown_network_plugin": Rule(INFO, network.unknown_plugin),
     "unknown_release": Rule(INFO, upgrade.unknown_release),
+    # Last, to see what the others could not read.
+    "audit_incomplete": Rule(WARNING, _incomplete),
 }
 
 
@@ -63,4 +76,4 @@ def collect(subject: Subject) -> list[dict[str, str]]:
         with subject.gaps.looking_at(name):
             for problem in rule.look(subject):
                 found.append({"id": name, "severity": rule.severity, **asdict(problem)})
-    return found
+    return sorted(found, key=lambda finding: SEVERITIES.index(finding["severity"]))

@@ -60,7 +60,7 @@ def unmigratable(subject: Subject) -> Iterator[Problem]:
         if unknown:
             yield Problem(
                 f"`kubeadm upgrade` will refuse the Corefile: it cannot migrate {some(unknown)}.",
-                f"First bring CoreDNS to {default.bare} with postboot.k8s.coredns, or run kubeadm with "
+                f"If CoreDNS {default.bare} takes these lines as they are, run kubeadm with "
                 "`--ignore-preflight-errors CoreDNSUnsupportedPlugins`.",
             )
 
