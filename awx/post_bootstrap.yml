@@ -1,0 +1,3 @@
+---
+- name: Bring the clusters to their declared state
+  ansible.builtin.import_playbook: postboot.k8s.post_bootstrap

@@ -1,0 +1,3 @@
+---
+- name: Prepare or finish an upgrade
+  ansible.builtin.import_playbook: postboot.k8s.upgrade
