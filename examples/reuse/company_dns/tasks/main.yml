@@ -1,0 +1,8 @@
+---
+- name: Forward the company's zones
+  ansible.builtin.include_role:
+    name: postboot.k8s.post_bootstrap
+  vars:
+    post_bootstrap_coredns:
+      state: present
+      stub_domains: "{{ dict(company_dns_zones | product([company_dns_servers])) }}"
