@@ -14,6 +14,7 @@ export POSTBOOT_UPSTREAM ?= $(CACHE)/upstream
 export PATH := $(VENV)/bin:$(PATH)
 export PYTHONPATH := $(CURDIR)/tests
 export PYTHONPYCACHEPREFIX := $(CACHE)/pycache
+export PYTHONWARNINGS := ignore:DSA is deprecated
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test lint demo docs upstream test-matrix test-nodes test-slow benchmark

@@ -2,6 +2,7 @@
 requires_ansible: ">=2.16.0"
 action_groups:
   cluster:
+    - _retirement
     - _upgrade_steps
     - addon
     - aws_node_cni

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 CHECKS = {
     "cidr_mismatch": "The pod range differs from kubeadm's, or from the one that the plugin already uses.",
-    "cidr_overlap": "The pod range overlaps the service range or a node's address.",
+    "cidr_overlap": "The pod range overlaps the service range or a node's address; for nftables, those two overlap.",
     "crd_in_use": "A CustomResourceDefinition would be deleted, and with it objects that the task does not own.",
     "downgrade": "The version asked for is older than the one installed.",
     "empty_manifest": "The sources hold no object. Nothing is pruned then, even if this check is ignored.",

@@ -80,8 +80,8 @@ def _changes(outcome: Outcome, diff: bool) -> Result:
 
 def _account(outcome: Outcome, check_mode: bool, diff: bool) -> Result:
     last = outcome.plans[-1]
-    sentences = [outcome.journal.summary(check_mode), *dict.fromkeys(last.notes)]
-    return {**last.result, **_changes(outcome, diff), "msg": " ".join(filter(None, sentences)) or "Nothing to change."}
+    verdict = outcome.journal.summary(check_mode) or ("Nothing to change." if last.steps or not last.notes else "")
+    return {**last.result, **_changes(outcome, diff), "msg": " ".join([verdict, *dict.fromkeys(last.notes)]).strip()}
 
 
 def _failure(outcome: Outcome, error: Exception, diff: bool) -> Result:

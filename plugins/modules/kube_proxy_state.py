@@ -11,7 +11,7 @@ author: postboot.k8s authors (@postboot)
 description:
   - Sets kube-proxy's image and configuration, and rolls its pods once when the configuration changed.
   - Works on the kube-proxy of kubeadm, on one that EKS does not manage as an add-on, and on a cluster that has none.
-  - Its checks are C(no_replacement), C(version_skew) and C(foreign_owner).
+  - Its checks are C(no_replacement), C(version_skew), C(cidr_overlap) and C(foreign_owner).
 extends_documentation_fragment: postboot.k8s._cluster
 options:
   state:
@@ -39,6 +39,8 @@ options:
     description:
       - The proxy mode. An empty string leaves the choice to kube-proxy.
       - V(nftables) needs kube-proxy 1.31, or 1.29 with the feature gate C(NFTablesProxyMode).
+      - A switch to or from V(nftables) interrupts Services on each node for a moment, because kube-proxy clears the old
+        rules before it writes the new.
     type: str
     choices: [iptables, ipvs, nftables, ""]
   config:

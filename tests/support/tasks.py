@@ -97,6 +97,8 @@ def ansible_environment(**more):
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         "ANSIBLE_COLLECTIONS_PATH": str(collections_path()),
         "ANSIBLE_NOCOLOR": "1",
+        # ansible-core's own import, with a newer `cryptography`.
+        "PYTHONWARNINGS": "ignore:DSA is deprecated",
         "ANSIBLE_LOCALHOST_WARNING": "0",
         "ANSIBLE_INVENTORY_UNPARSED_WARNING": "0",
         **{name: str(value) for name, value in more.items()},

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .._errors import InputError
 from .._formats.merge import digest
-from .documents import is_fit_to_keep
+from .documents import holds_secrets
 from .files import File, checksum_of, pack, unpack, verify
 
 
@@ -59,12 +59,13 @@ class Cache:
             yield is_writable
 
     def _store(self, path: Path, files: list[File]) -> None:
+        """An error page raises here, and so never replaces a good copy."""
         try:
-            if all(map(is_fit_to_keep, files)):
+            if holds_secrets(files):
+                path.unlink(missing_ok=True)
+            else:
                 path.with_suffix(".part").write_text(json.dumps(pack(files)))
                 path.with_suffix(".part").replace(path)
-            else:
-                path.unlink(missing_ok=True)
         except OSError as error:
             self._not_kept(error)
 

@@ -31,13 +31,9 @@ def refuse_web_page(file: File) -> None:
         )
 
 
-def is_fit_to_keep(file: File) -> bool:
-    """Neither an error page nor a Secret's values may stay on disk."""
-    try:
-        objects = [] if is_archive(file) else objects_in([file])
-    except InputError:
-        return False
-    return not any(obj["kind"] == "Secret" and (obj.get("data") or obj.get("stringData")) for obj in objects)
+def holds_secrets(files: Iterable[File]) -> bool:
+    objects = objects_in(file for file in files if not is_archive(file))
+    return any(obj["kind"] == "Secret" and (obj.get("data") or obj.get("stringData")) for obj in objects)
 
 
 def objects_in(files: Iterable[File]) -> list[Object]:

@@ -17,6 +17,7 @@ from ..._kube.objects import Object, Ref, annotations_of, pod_spec_of, ref, ref_
 from ..._options import Options
 from ..api_address import direct_api_url
 from ..kubeadm.stored import KUBEADM_CONFIG, read_stored, set_disabled
+from ..network.ranges import nodes_in_service_range
 from . import checks, objects, settings
 from .installed import KIT_DAEMON_SET, find_daemon_set, flag_of, image_of, mounted_key, proxy_container
 
@@ -142,6 +143,8 @@ def _configure(cluster: Cluster, plan: Plan, daemon_set: Object, options: Option
     plan.warnings += settings.unknown_settings(options)
     if not same(stored, wanted):
         maps.rewrite(target, key, wanted)
+        if wanted.get("mode") == "nftables" != stored.get("mode"):
+            plan.check("cidr_overlap", nodes_in_service_range(cluster))
         _report_old_rules(cluster, plan, stored.get("mode") or "iptables", wanted.get("mode") or "iptables")
     if options["api_server"]:
         url = direct_api_url(cluster, plan, options["api_server"])

@@ -66,7 +66,7 @@ def _is_someone_elses(plan: Plan, own: Iterable[Installed], applyset: ApplySet) 
         owner = foreign_owner(found.workload, [applyset.id])
         if owner:
             plan.refuse("foreign_owner", f"{found} belongs to {owner.description}.", owner.remedy)
-        elif ref_of(found.workload) == CALICO_OPERATOR:
+        elif ref_of(found.workload) == CALICO_OPERATOR and labels_of(found.workload).get(PART_OF) != applyset.id:
             plan.refuse("foreign_owner", f"{found} manages Calico here.", "Change its Installation instead.")
     return bool(plan.problems)
 

@@ -57,14 +57,25 @@ def cidr_overlap(cluster: Cluster, pods: Sequence[Range]) -> Iterator[Problem]:
         for services in _service_ranges(cluster):
             if network.overlaps(services):
                 yield Problem(f"The pod range {network} overlaps the service range {services}.", remedy)
-        inside = [
-            f"{node.name} ({address})"
-            for node in cluster.nodes()
-            for address in dict.fromkeys(node.addresses)
-            if _holds(network, address)
-        ]
+        inside = _nodes_inside(cluster, network)
         if inside:
             yield Problem(f"The pod range {network} holds the address of the node {some(inside)}.", remedy)
+
+
+def nodes_in_service_range(cluster: Cluster) -> Iterator[Problem]:
+    for network in _service_ranges(cluster):
+        inside = _nodes_inside(cluster, network)
+        if inside:
+            yield Problem(
+                f"The service range {network} holds the address of the node {some(inside)}. In mode nftables, "
+                "kube-proxy drops traffic to that range's unused addresses, which would cut the node off.",
+                "Keep the present mode, or move those nodes to other addresses.",
+            )
+
+
+def _nodes_inside(cluster: Cluster, network: Range) -> list[str]:
+    addresses = ((node.name, address) for node in cluster.nodes() for address in dict.fromkeys(node.addresses))
+    return [f"{name} ({address})" for name, address in addresses if _holds(network, address)]
 
 
 def _holds(network: Range, address: str) -> bool:
