@@ -120,8 +120,8 @@ def pages():
     found["reference/README.md"] = page("Reference", COMMON, "\n".join(index))
     found["reference/common-options.md"] = page(
         "Common options",
-        "Set them once with `module_defaults` for `group/postboot.k8s.cluster`, or for a role in `postboot_connection`. "
-        "[Checks](../checks.md) lists the ids for `ignore_checks`.",
+        "Set them once with `module_defaults` for `group/postboot.k8s.cluster`, or for a role in "
+        "`postboot_connection`. [Checks](../checks.md) lists the ids for `ignore_checks`.",
         f"The host where a task runs needs {'; '.join(common['requirements'])}.",
         *table("Options", common["options"]),
         "## Results",
