@@ -267,11 +267,10 @@ def test_the_read_only_role_sees_all_that_an_administrator_sees(cluster, upstrea
             cluster.kubectl("auth", "can-i", *action.split(), "--as", user)
 
 
-def test_the_read_only_role_serves_an_old_cluster(old_cluster):
-    user = auditor(make_sound(old_cluster))
-    result = run(old_cluster, "cluster_info", impersonate_user=user, target_version="1.24.3")
-    assert result == run(old_cluster, "cluster_info", target_version="1.24.3")
-    assert result["findings"] == []
+@pytest.mark.every_version
+def test_what_kubeadm_has_just_made_has_no_findings(cluster):
+    user = auditor(make_sound(cluster))
+    assert run(cluster, "cluster_info", impersonate_user=user, target_version=cluster.version)["findings"] == []
 
 
 def test_the_privileged_role_lifts_the_denials(cluster):
