@@ -17,7 +17,7 @@ export PYTHONPYCACHEPREFIX := $(CACHE)/pycache
 export PYTHONWARNINGS := ignore:DSA is deprecated
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: test lint demo docs upstream test-matrix test-nodes test-slow benchmark
+.PHONY: test lint demo lab lab-stop docs upstream test-matrix test-nodes test-slow benchmark
 
 test: lint
 	$(PYTEST) -n $(JOBS) --dist worksteal -m "not slow"
@@ -31,6 +31,13 @@ lint: $(TOOLS)
 
 demo: $(TOOLS)
 	@$(VENV)/bin/python -m tools.demo $(NETWORK)
+
+lab: $(TOOLS)
+	@$(VENV)/bin/python -m lab start $(CACHE)/lab
+	@echo "export KUBECONFIG=$(CACHE)/lab/admin.conf"
+
+lab-stop: $(TOOLS)
+	@$(VENV)/bin/python -m lab stop $(CACHE)/lab
 
 docs: $(TOOLS)
 	$(VENV)/bin/python -m tools.reference
@@ -56,5 +63,5 @@ benchmark: $(TOOLS)
 
 $(TOOLS):
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --requirement tests/requirements.txt
+	$(VENV)/bin/pip install --quiet --quiet --requirement tests/requirements.txt
 	touch $@
