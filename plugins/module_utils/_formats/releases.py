@@ -21,7 +21,10 @@ class Release:
     etcd: str
     # The first patch release that pulls from REGISTRY, if any does.
     registry_since_patch: int | None
-    feature_gates: frozenset[str]
+
+    @property
+    def feature_gates(self) -> frozenset[str]:
+        return frozenset(name for name, (first, last) in FEATURE_GATES.items() if first <= self.minor <= last)
 
 
 _ROWS = (
@@ -63,11 +66,7 @@ FEATURE_GATES = {
 }
 
 
-def _gates_of(minor: int) -> frozenset[str]:
-    return frozenset(name for name, (first, last) in FEATURE_GATES.items() if first <= minor <= last)
-
-
-RELEASES = {row[0]: Release(*row, _gates_of(row[0])) for row in _ROWS}
+RELEASES = {row[0]: Release(*row) for row in _ROWS}
 
 
 def release_of(version: Version) -> Release:
