@@ -6,12 +6,13 @@ from contextlib import contextmanager
 
 from .parts import node_system, shell
 
-GATEWAY = "10.99.0.1"
+# Outside the Service range 10.96.0.0/12, whose unused addresses kube-proxy drops in mode nftables.
+GATEWAY = "192.168.99.1"
 _NEW_NETWORK = 0x40000000
 
 
 def address_of(number):
-    return f"10.99.0.{10 + number}"
+    return f"192.168.99.{10 + number}"
 
 
 def _system_call(name, *arguments):
