@@ -89,12 +89,11 @@ class ControlPlane(Api):
         self.server = Server(self.programs / "kube-apiserver", self._flags(), self.folder / "apiserver.log")
         self._running.callback(self.server.stop)
         self.server.wait_until(self._is_ready)
-        self._snapshots["bare"] = self.store.snapshot()
-        self._groups = self._served_groups()
+        self.save("bare")
         self.kubeadm_phase("upload-config", "kubeadm")
         self._upload_kubelet_config()
         self.kubeadm_phase("addon", "all")
-        self._snapshots["kubeadm"] = self.store.snapshot()
+        self.save("kubeadm")
 
     def _flags(self):
         return {
@@ -161,11 +160,15 @@ class ControlPlane(Api):
         self.kubeadm_phase("upload-config", "kubelet")
         self.delete("Node", "cp-1")
 
+    def save(self, state):
+        self._snapshots[state] = self.store.snapshot(), self._served_groups()
+
     def reset(self, state="kubeadm"):
-        """To "kubeadm", or to "bare": an API server that kubeadm never touched."""
-        self.store.restore(self._snapshots[state])
+        """To a saved state, such as "kubeadm", or "bare": an API server that kubeadm never touched."""
+        keys, groups = self._snapshots[state]
+        self.store.restore(keys)
         self._resources.clear()
-        wait_until(lambda: self._served_groups() <= self._groups, "the API groups of deleted CRDs to go")
+        wait_until(lambda: self._served_groups() == groups, "the API groups to follow the CRDs")
         return self
 
     def kubeconfig_document(self, user, server=None):

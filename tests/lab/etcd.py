@@ -24,6 +24,7 @@ class Member:
     name: str
     client_url: str
     peer_url: str
+    advertised_url: str = ""
     id: int = 0
     server: Server = None
 
@@ -31,8 +32,8 @@ class Member:
 class Etcd:
     """Use it in `with`. `access` holds the options that let a module in."""
 
-    def __init__(self, names=("cp-1", "cp-2", "cp-3"), authority=None, flags=None):
-        self._names, self._flags = names, flags or {}
+    def __init__(self, names=("cp-1", "cp-2", "cp-3"), authority=None, flags=None, proxy=None):
+        self._names, self._flags, self._proxy = names, flags or {}, proxy
         self.authority = authority or Authority("etcd-ca")
         self.members = {}
         self._running = ExitStack()
@@ -63,12 +64,15 @@ class Etcd:
 
     @property
     def access(self):
-        endpoints = [self.members[name].client_url for name in self._names]
+        endpoints = [self.members[name].advertised_url for name in self._names]
         return {"etcd_endpoints": endpoints, "etcd_ca_cert": str(self.ca_cert), "etcd_ca_key": str(self.ca_key)}
 
     def _reserve(self, name):
-        self.members[name] = Member(name, *(f"https://127.0.0.1:{port}" for port in free_ports(2)))
-        return self.members[name]
+        member = self.members[name] = Member(name, *(f"https://127.0.0.1:{port}" for port in free_ports(2)))
+        member.advertised_url = member.client_url
+        if self._proxy:
+            member.advertised_url = self._proxy.front(name, member.client_url, self.ca_cert, self.cert, self.key, True)
+        return member
 
     def _launch(self, name, state):
         member = self.members[name]
@@ -82,7 +86,7 @@ class Etcd:
             "name": name,
             "data-dir": self.folder / name,
             "listen-client-urls": member.client_url,
-            "advertise-client-urls": member.client_url,
+            "advertise-client-urls": member.advertised_url,
             "listen-peer-urls": member.peer_url,
             "initial-advertise-peer-urls": member.peer_url,
             "initial-cluster": ",".join(f"{other.name}={other.peer_url}" for other in self.members.values()),

@@ -44,6 +44,11 @@ class Store:
             if not base64.b64decode(entry["key"]).decode().removeprefix("/registry/").startswith(_SELF_MANAGED)
         }
 
+    def compact(self):
+        """Drops all history, as the API server has etcd do every five minutes."""
+        revision = self._call("kv/put", {"key": _encoded("/lab")})["header"]["revision"]
+        self._call("kv/compaction", {"revision": revision, "physical": True})
+
     def restore(self, snapshot):
         now = self.snapshot()
         operations = [{"request_delete_range": {"key": key}} for key in now if key not in snapshot]

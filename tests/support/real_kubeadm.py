@@ -46,7 +46,7 @@ class Kubeadm:
         self._program = binaries.kubernetes(version) / "kubeadm"
         self.release = release_of(self.version)
 
-    def _run(self, *arguments, api_version=None, **fields):
+    def _run(self, *arguments, api_version=None, text=None, **fields):
         header = {"apiVersion": f"kubeadm.k8s.io/{api_version or self.release.api_version}"}
         init = {
             **header,
@@ -55,7 +55,7 @@ class Kubeadm:
             "nodeRegistration": {"name": "a", "criSocket": f"unix://{self._path}.sock"},
         }
         cluster = {**header, "kind": "ClusterConfiguration", "kubernetesVersion": str(self.version), **fields}
-        self._path.write_text(yaml.safe_dump_all([init, cluster]))
+        self._path.write_text(f"{yaml.safe_dump(init)}---\n{text or yaml.safe_dump(cluster)}")
         return subprocess.run([self._program, *arguments, self._path], capture_output=True, text=True, timeout=120)
 
     def images(self, **fields):
@@ -66,6 +66,7 @@ class Kubeadm:
     def migrated(self, **fields):
         done = self._run("config", "migrate", "--old-config", **fields)
         assert done.returncode == 0, done.stderr
+        assert "unknown field" not in done.stderr
         return next(found for found in yaml.safe_load_all(done.stdout) if found["kind"] == "ClusterConfiguration")
 
 
