@@ -11,6 +11,14 @@ class InputError(PostbootError):
     """An option, a file or a stored document that cannot be used."""
 
 
+class MissingPackage(PostbootError):
+    def __init__(self, name: str | None) -> None:
+        super().__init__(
+            f"The Python that runs this task cannot import {name}. On the task's host, run "
+            "`pip install kubernetes cryptography`, or name another Python in `ansible_python_interpreter`."
+        )
+
+
 class ClusterError(PostbootError):
     """The cluster is not in a state from which the task can be done."""
 

@@ -11,7 +11,7 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ._engine.execution import Outcome, Settings, execute
 from ._engine.forecast import forecast, planned_objects
-from ._errors import InputError, PostbootError, Refusal, Unreachable
+from ._errors import InputError, MissingPackage, PostbootError, Refusal, Unreachable
 from ._formats.values import some
 from ._kube.connect import connect
 from ._options import Module, Options
@@ -56,6 +56,8 @@ def run(
             execute(session, lambda cluster: module.plan(cluster, options), settings, outcome)
         if check_mode and options["_planned"] is not None:
             result["_planned"] = forecast(session.planned, outcome.journal)
+    except ModuleNotFoundError as error:
+        failure = MissingPackage(error.name)
     except Exception as error:  # Even a fault of ours must not lose the account of what was changed.
         failure = error
     result.update(_account(outcome, check_mode, diff) if failure is None else _failure(outcome, failure, diff))

@@ -12,12 +12,13 @@ from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
 # Ansible loads this file before it forks, so these imports are paid once for the whole run.
-from ..module_utils._errors import InputError, PostbootError
+from ..module_utils._errors import InputError, MissingPackage, PostbootError
 from ..module_utils._invocation import shown_arguments
 from ..module_utils._options import Module
 from ..module_utils._runner import Result, run, validate
 
 _PATH_OPTION = re.compile(r"kubeconfig|(cert|key)_file|(ssl_|etcd_)?(ca|client)_(cert|key)")
+_MISSING_PACKAGE = re.compile(r"No module named \W+(yaml|urllib3)\b")
 
 
 def plain(value: Any) -> Any:
@@ -79,6 +80,9 @@ class ClusterAction(ActionBase):
         result: Result = self._execute_module(module_args=args, task_vars=task_vars, wrap_async=is_async)
         if not is_async:
             self._remove_tmp_path(self._connection._shell.tmpdir)
+        missing = "changes" not in result and _MISSING_PACKAGE.search(str(result))
+        if missing:
+            raise MissingPackage(missing[1])
         return result
 
     def _can_run_here(self, task_vars: dict[str, Any]) -> bool:
