@@ -111,20 +111,16 @@ class _Run:
     def _carry_out(self) -> None:
         journal = self.outcome.journal
         writer = Writer(self.cluster.client, journal)
-        has_waited = False
         for _, batch in groupby(self.plan.steps, _batch_of):
             step, *neighbours = batch
             if isinstance(step, Write):
-                if has_waited and step.verb == "delete" and step.ref.kind in ("CustomResourceDefinition", "Namespace"):
-                    # It was empty before the wait. Look again.
-                    raise Stale(step.ref)
                 self._write(writer, [step, *(write for write in neighbours if isinstance(write, Write))])
             elif isinstance(step, Action):
                 self._act(step)
             elif isinstance(step, AwaitKinds):
                 await_kinds(self.cluster.client, step.kinds)
             elif isinstance(step, AwaitRollout) and self.settings.wait:
-                has_waited = self._waiter().wait(step.workloads) or has_waited
+                self._waiter().wait(step.workloads)
 
     def _act(self, action: Action) -> None:
         try:

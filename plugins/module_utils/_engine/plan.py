@@ -28,6 +28,8 @@ class Write:
     takeover: list[dict[str, Any]] | None = None
     # What the server's dry run says the object will be.
     predicted: Object | None = None
+    # For a delete that takes other objects along: looks again, just before it is sent, whether there are any.
+    is_endangering: Callable[[], object] = lambda: False
 
 
 @dataclass
@@ -106,9 +108,11 @@ class Plan:
         elif not same(live, wanted):
             self.steps.append(Write("update", ref_of(live), live, wanted))
 
-    def delete(self, live: Object | None, batch: object = None) -> None:
+    def delete(
+        self, live: Object | None, batch: object = None, is_endangering: Callable[[], object] = lambda: False
+    ) -> None:
         if live and not live["metadata"].get("deletionTimestamp"):
-            self.steps.append(Write("delete", ref_of(live), live, None, batch))
+            self.steps.append(Write("delete", ref_of(live), live, None, batch, is_endangering=is_endangering))
 
     def wait_for(self, *workloads: Ref) -> None:
         """Later steps run once these have rolled out. Call it on a converged run too: it then costs no request."""

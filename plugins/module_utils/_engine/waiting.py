@@ -54,19 +54,18 @@ class Waiter:
         self._first_seen: dict[Hashable, float] = {}
         self._down: set[str] = set()
 
-    def wait(self, targets: Iterable[Ref]) -> bool:
-        """Returns whether there was anything to wait for."""
+    def wait(self, targets: Iterable[Ref]) -> None:
         latest = self._journal.latest
         workloads = [latest[target] if target in latest else self._cluster.get(target) for target in targets]
         unfinished = [ref_of(obj) for obj in workloads if obj and not self._is_done(obj)]
         if not unfinished or not self._has_running_nodes(unfinished):
-            return False
+            return
         states: dict[Ref, str | None] = dict.fromkeys(unfinished, "not looked at yet")
         reported = time.monotonic()
         for _ in _ticks(self._timeout, 2.0):
             states = {target: state for target in states if (state := self._look(target))}
             if not states:
-                return True
+                return
             if time.monotonic() - reported >= _PROGRESS_EVERY:
                 reported = time.monotonic()
                 self._cluster.session.progress(f"Waiting for {_listed(states)}")

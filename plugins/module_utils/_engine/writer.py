@@ -59,18 +59,21 @@ class Writer:
         self._written: dict[Ref, Object | None] = {}
 
     def write(self, write: Write) -> None:
+        if write.is_endangering():
+            raise Stale(write.ref)
         live = self._written.get(write.ref, write.before)
         if write.takeover and live:
             live = self._take_over(write, live)
         for _ in range(_STATUS_CONFLICTS):
             reply = self._send(write, live)
-            if reply.status not in (404, 409) and not _is_uid_mismatch(reply):
-                return self._record(write, live, self._client.body(reply, f"{write.verb} {write.ref}"))
-            now = self._client.get(write.ref)
-            if reply.repeated and _took_effect(write, live, now):
+            is_conflict = reply.status == 409 or (reply.status == 404 and bool(live)) or _is_uid_mismatch(reply)
+            # A try whose reply was lost can be what stands in the way: it holds a Service's address, or a quota.
+            may_be_done = reply.repeated and 400 <= reply.status < 500
+            now = self._client.get(write.ref) if is_conflict or may_be_done else None
+            if may_be_done and _took_effect(write, live, now):
                 return self._record(write, live, now)
-            if reply.status == 404 and live is None:
-                self._client.body(reply, f"{write.verb} {write.ref}")
+            if not is_conflict:
+                return self._record(write, live, self._client.body(reply, f"{write.verb} {write.ref}"))
             live = _unless_edited(write.ref, live, now)
         raise Stale(write.ref)
 
