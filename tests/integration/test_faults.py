@@ -1,0 +1,125 @@
+"""A fault at each request of each job. `make test` takes a seeded sample, and `make test-slow` all of them."""
+
+import random
+from functools import partial
+
+import pytest
+from ansible_collections.postboot.k8s.plugins.module_utils._kube import transport
+
+from lab.etcd import Etcd
+from lab.processes import wait_until
+from lab.proxy import Exchange, Proxy
+from support.faults import FAULTS, assert_true_account, disturbed, numbered
+from support.jobs import jobs
+from support.manifests import WIDGETS
+from support.tasks import run
+
+KINDS = "Namespace ConfigMap Secret Service ServiceAccount DaemonSet Deployment Role RoleBinding ClusterRoleBinding"
+CUSTOM_KINDS = {"ENIConfig": "crd.k8s.amazonaws.com/v1alpha1/eniconfigs", "Widget": f"{WIDGETS}/widgets"}
+EXTENTS = [pytest.param(4, id="sample"), pytest.param(None, id="all", marks=pytest.mark.slow)]
+
+
+@pytest.fixture(autouse=True)
+def short_pauses(monkeypatch):
+    monkeypatch.setattr(transport, "_FIRST_PAUSE", 0.002)
+
+
+@pytest.fixture
+def proxy():
+    with Proxy() as started:
+        yield started
+
+
+def contents(cluster):
+    """All that a job can change, without the server's own counters."""
+    crds = partial(cluster.list, "CustomResourceDefinition")
+    wait_until(lambda: not any("deletionTimestamp" in crd["metadata"] for crd in crds()), "deleted CRDs to go")
+    listed = {kind: cluster.list(kind) for kind in (*KINDS.split(), "ClusterRole", "CustomResourceDefinition")}
+    for kind, path in CUSTOM_KINDS.items():
+        listed[kind] = (cluster.request("GET", f"/apis/{path}") or {}).get("items", [])
+    found = {}
+    for kind, objects in listed.items():
+        for obj in objects:
+            metadata = obj["metadata"]
+            kept = {key: metadata.get(key) for key in ("labels", "annotations", "generation")}
+            name = "/".join(filter(None, (kind, metadata.get("namespace"), metadata["name"])))
+            found[name] = {**obj, "metadata": kept, "status": "deletionTimestamp" in metadata}
+    return found
+
+
+def cases(requests, extent, seed):
+    every = [(request, fault) for request in numbered(requests) for fault in FAULTS]
+    if extent is None:
+        return every
+    # Reads are most of the requests, and writes most of the risk.
+    weights = [1 if " GET " in target or "dryRun" in target else 4 for (target, _), _ in every]
+    return random.Random(seed).choices(every, weights, k=extent)
+
+
+def time_outs(fault, module):
+    # The server holds the first objects of a new CRD back for two seconds.
+    brief = 3 if module in ("addon", "aws_node_cni") else 1
+    return {"connect_timeout": 0 if "lasting" in fault else 30, "request_timeout": brief if fault == "hang" else 30}
+
+
+@pytest.mark.parametrize("extent", EXTENTS)
+@pytest.mark.parametrize("name", jobs(""))
+def test_a_job(cluster_of, proxy, upstream, name, extent, record_property):
+    job = jobs(upstream)[name]
+    cluster = cluster_of(state=job.start)
+    kubeconfig = proxy.kubeconfig_for(cluster)
+    *earlier, options = ({"kubeconfig": kubeconfig, **task} for task in job.tasks)
+    for task in earlier:
+        run(None, job.module, **task)
+    cluster.save(name)
+    before = contents(cluster)
+    with proxy.treating(Exchange.relay):
+        assert run(None, job.module, **options)["changed"]
+    expected, struck = contents(cluster), 0
+
+    for request, fault in cases(proxy.seen, extent, name):
+        print(request, fault)  # pytest shows this after a failure.
+        cluster.reset(name)
+        result, has_struck = disturbed(proxy, job.module, {**options, **time_outs(fault, job.module)}, request, fault)
+        struck += has_struck
+        if result:
+            after = contents(cluster)
+            assert_true_account(result, before, after)
+            assert after == expected or (result["failed"] and fault.startswith("lasting")), result["msg"]
+        if not result or result.get("failed"):
+            run(None, job.module, **options)
+            assert contents(cluster) == expected
+    assert struck
+    record_property("faults", struck)
+
+
+@pytest.mark.parametrize("extent", EXTENTS)
+def test_the_removal_of_etcds_leader(cluster, extent, record_property):
+    def remove(disturb):
+        with Proxy() as proxy, Etcd(proxy=proxy) as etcd:
+            etcd.lead("cp-1")
+            options = {"kubeconfig": proxy.kubeconfig_for(cluster), **etcd.access, "state": "absent", "name": "cp-1"}
+            outcome = disturb(proxy, etcd, options)
+            run(None, "etcd_member", **options)
+            assert etcd.names() == ["cp-2", "cp-3"]
+            return outcome
+
+    def leave_alone(proxy, etcd, options):
+        with proxy.treating(Exchange.relay):
+            run(None, "etcd_member", **options)
+        return list(proxy.seen)
+
+    def strike(request, fault, proxy, etcd, options):
+        limits = {**time_outs(fault, "etcd_member"), "etcd_timeout": 2 if fault == "hang" else 10}
+        result, has_struck = disturbed(proxy, "etcd_member", {**options, **limits}, request, fault)
+        is_removed, has_moved = "cp-1" not in etcd.names(), etcd.leader() != "cp-1"
+        if result:
+            is_listed = any(change["action"] == "delete" for change in result["changes"])
+            assert is_listed == is_removed or (is_removed and "may have been carried out" in result["msg"]), result
+            assert result["changed"] or not has_moved, result
+            assert is_removed or result["failed"]
+        return has_struck
+
+    struck = [remove(partial(strike, *case)) for case in cases(remove(leave_alone), extent, "etcd")]
+    assert any(struck)
+    record_property("faults", sum(struck))
