@@ -212,10 +212,12 @@ class ControlPlane(Api):
             "subjects": [{"apiGroup": group, "kind": "User", "name": name}],
         }
         self.create({"kind": "ClusterRoleBinding", "metadata": {"name": name}, **binding})
-        review = {"spec": {"user": name, "nonResourceAttributes": {"path": f"/{name}", "verb": "get"}}}
-        path = "/apis/authorization.k8s.io/v1/subjectaccessreviews"
-        wait_until(lambda: self.request("POST", path, review)["status"]["allowed"], "the authorizer to see a binding")
+        self.await_permission(name, nonResourceAttributes={"path": f"/{name}", "verb": "get"})
         return name
+
+    def await_permission(self, user, **attributes):
+        path, review = "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": {"user": user, **attributes}}
+        wait_until(lambda: self.request("POST", path, review)["status"]["allowed"], "the authorizer to see a binding")
 
     def add_node(self, name, labels=None, address="192.0.2.10", ready="True", control_plane=False, **status):
         """Only the object: no kubelet stands behind it."""
