@@ -5,7 +5,7 @@ import pytest
 
 from lab.processes import wait_until
 from support.manifests import WIDGETS, config_map, container_in, crd, namespace, secret, text_of, widget, workload
-from support.tasks import changes_of, converge, diff_lines, refused, run, unchanged
+from support.tasks import attempt, changes_of, converge, diff_lines, refused, run, unchanged
 
 pytestmark = pytest.mark.every_version
 PART_OF = "applyset.kubernetes.io/part-of"
@@ -269,3 +269,19 @@ def test_an_immutable_field_never_leads_to_a_delete(cluster):
     moved = workload("other")
     moved["metadata"]["name"] = "agent"
     assert "never re-create" in refused(cluster, "addon", **addon(moved))["msg"]
+
+
+def test_nothing_is_pruned_while_a_down_node_holds_old_pods_in_place(cluster):
+    run(cluster, "addon", name="a", definition=[workload("agent"), config_map("old")])
+    owner = {"apiVersion": "apps/v1", "kind": "DaemonSet", "name": "agent"}
+    owner["uid"] = cluster.get("DaemonSet", "agent")["metadata"]["uid"]
+    for node, ready in (("up", "True"), ("down", "Unknown")):
+        cluster.add_node(node, ready=ready)
+        cluster.add_pod(f"agent-{node}", node, labels={"app": "agent"})
+        cluster.patch("Pod", f"agent-{node}", {"metadata": {"ownerReferences": [owner]}})
+    status = {"observedGeneration": 2, "desiredNumberScheduled": 2, "numberAvailable": 1}
+    cluster.set_status("DaemonSet", "agent", status)
+    result = attempt(cluster, "addon", name="a", definition=workload("agent", hostPID=True), wait_timeout=5)
+    assert "(down) use up its maxUnavailable" in result["msg"]
+    assert sorted(entry["node"] for entry in result["pending"]) == ["down", "up"]
+    assert cluster.get("ConfigMap", "old")

@@ -68,6 +68,13 @@ def test_the_leader_is_retired_while_the_api_stays_up(cluster, tmp_path, record_
 def test_a_rollout_beside_a_node_that_is_down(cluster):
     cluster.nodes[2].stop()
     wait_until(lambda: not is_ready(cluster.get("Node", "node-3")), "node-3 to count as down", pause=1)
-    result = attempt(cluster, "kube_proxy_state", config={"iptables": {"syncPeriod": "17s"}}, wait_timeout=60)
-    print(result["msg"], result["pending"], cluster.kubectl("get", "pods,ds", "-A", "-owide"))
-    assert not result.get("failed")
+    config = {"iptables": {"syncPeriod": "17s"}}
+    result = run(cluster, "kube_proxy_state", config=config, wait_timeout=60)
+    assert sorted(entry["node"] for entry in result["pending"]) == ["node-1", "node-2", "node-3"]
+    assert "(node-3) use up its maxUnavailable" in result["warnings"][0]
+
+    strategy = {"updateStrategy": {"rollingUpdate": {"maxUnavailable": 2}}}
+    cluster.patch("DaemonSet", "kube-proxy", {"spec": strategy})
+    result = run(cluster, "kube_proxy_state", config=config, wait_timeout=120)
+    assert [entry["node"] for entry in result["pending"]] == ["node-3"]
+    assert '"17s"' in cluster.nodes[1].run("wget", "-qO-", "http://127.0.0.1:10249/configz")

@@ -1,7 +1,7 @@
 """When a rollout is done, and what is wrong with a pod. tests/nodes holds these rules to real controllers."""
 
 import pytest
-from ansible_collections.postboot.k8s.plugins.module_utils._engine.rollout import pod_of, remaining
+from ansible_collections.postboot.k8s.plugins.module_utils._engine.rollout import is_held_up, pod_of, remaining
 
 RUNNING = {"running": {}}
 NOT_SEEN = "its controller has not seen the change yet"
@@ -160,3 +160,12 @@ def test_a_pod_is_probed_only_if_each_container_is():
     probed = {"name": "main", "readinessProbe": {}}
     assert pod(spec={"containers": [probed]}).is_probed
     assert not pod(spec={"containers": [probed, {"name": "sidecar"}]}).is_probed
+
+
+@pytest.mark.parametrize(
+    ("rule", "first_that_holds"),
+    [({}, 1), ({"maxUnavailable": 2}, 2), ({"maxUnavailable": "10%"}, 3), ({"maxUnavailable": 0, "maxSurge": 1}, None)],
+)
+def test_how_many_down_nodes_hold_a_daemon_set_up(rule, first_that_holds):
+    agents = daemon_set(25, 0, 25, updateStrategy={"rollingUpdate": rule})
+    assert next((down for down in range(25) if is_held_up(agents, down)), None) == first_that_holds

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import Any
 
 from .._checks import is_ignored
-from .._errors import PostbootError, Refusal, RolloutFailed, Unreachable
+from .._errors import ClusterError, PostbootError, Refusal, RolloutFailed, Unreachable
 from .._kube.cluster import Cluster, Session
 from .._kube.objects import Ref
 from .._kube.parallel import in_parallel
@@ -111,16 +111,19 @@ class _Run:
     def _carry_out(self) -> None:
         journal = self.outcome.journal
         writer = Writer(self.cluster.client, journal)
+        waiter = self._waiter()
         for _, batch in groupby(self.plan.steps, _batch_of):
             step, *neighbours = batch
             if isinstance(step, Write):
+                if waiter.obstacles:
+                    raise ClusterError(f"{' '.join(waiter.obstacles)} Its old pods may still need {step.ref}.")
                 self._write(writer, [step, *(write for write in neighbours if isinstance(write, Write))])
             elif isinstance(step, Action):
                 self._act(step)
             elif isinstance(step, AwaitKinds):
                 await_kinds(self.cluster.client, step.kinds)
             elif isinstance(step, AwaitRollout) and self.settings.wait:
-                self._waiter().wait(step.workloads)
+                waiter.wait(step.workloads)
 
     def _act(self, action: Action) -> None:
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -36,6 +37,17 @@ def remaining(workload: Object) -> str | None:
     if old > 0:
         return f"{old} old pods have yet to end"
     return f"{available} of {wanted} pods are available" if available < wanted else None
+
+
+def is_held_up(workload: Object, pods_on_down_nodes: int) -> bool:
+    """A DaemonSet's controller touches no healthy node while these use up its maxUnavailable."""
+    rule = dig(workload, "spec", "updateStrategy", "rollingUpdate") or {}
+    if workload["kind"] != "DaemonSet" or rule.get("maxSurge", 0) not in (0, "0%"):
+        return False
+    budget = rule.get("maxUnavailable", 1)
+    if isinstance(budget, str):
+        budget = math.ceil(int(budget.rstrip("%")) * workload["status"]["desiredNumberScheduled"] / 100)
+    return bool(pods_on_down_nodes >= budget)
 
 
 @dataclass(frozen=True)

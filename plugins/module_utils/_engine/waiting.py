@@ -13,7 +13,7 @@ from .._kube.cluster import Cluster
 from .._kube.objects import BUILT_IN, Object, Ref, ref_of
 from .journal import Journal
 from .plan import Plan
-from .rollout import Pod, pods_of, remaining
+from .rollout import Pod, is_held_up, pods_of, remaining
 
 ESTABLISH_TIMEOUT = 60
 # A registry's hiccup and one slow start pass. A pod that is still failing after this does not recover by itself.
@@ -53,6 +53,8 @@ class Waiter:
         self._cluster, self._plan, self._journal, self._timeout = cluster, plan, journal, timeout
         self._first_seen: dict[Hashable, float] = {}
         self._down: set[str] = set()
+        # Why old pods stay on healthy nodes. What the new ones make needless must then not be deleted.
+        self.obstacles: list[str] = []
 
     def wait(self, targets: Iterable[Ref]) -> None:
         latest = self._journal.latest
@@ -69,13 +71,8 @@ class Waiter:
             if time.monotonic() - reported >= _PROGRESS_EVERY:
                 reported = time.monotonic()
                 self._cluster.session.progress(f"Waiting for {_listed(states)}")
-        down = (
-            f" Pods on nodes that are down ({some(sorted(self._down))}) count against maxUnavailable."
-            if self._down
-            else ""
-        )
         raise ClusterError(
-            f"Not rolled out after {self._timeout:g} s: {_listed(states)}.{down} The change stays in place. "
+            f"Not rolled out after {self._timeout:g} s: {_listed(states)}. The change stays in place. "
             "Fix the cause or raise `wait_timeout`, and run again."
         )
 
@@ -133,15 +130,30 @@ class Waiter:
                 raise RolloutFailed(f"The rollout of {target} cannot succeed: {pod}.{self._last_words(target, pod)}")
         unsteady = [pod for pod in running if pod.is_new and not self._is_steady(pod)]
         wanted = dig(workload, "status", "desiredNumberScheduled") or dig(workload, "spec", "replicas") or 0
-        only_stranded_remain = stranded and not stuck and all(pod.is_new for pod in running) and len(pods) >= wanted
+        old = [pod for pod in running if not pod.is_new]
+        can_go_on = bool(old) and not is_held_up(workload, len({pod.node for pod in stranded}))
+        only_stranded_remain = stranded and not stuck and not can_go_on and len(pods) >= wanted
         if remaining(workload) and not only_stranded_remain:
             return f"{remaining(workload)}" + (f" ({some(stuck, 3)})" if stuck else "")
         if unsteady:
             return f"{some((pod.name for pod in unsteady), 3)} must stay up for {STEADY_FOR} s"
         if not self._is_done(workload):
-            for pod in stranded:
-                self._plan.pend(str(pod.node), f"The node is down, so {target} has not rolled out there.")
+            self._report_unfinished(target, stranded, old)
         return None
+
+    def _report_unfinished(self, target: Ref, stranded: list[Pod], held_up: list[Pod]) -> None:
+        down = sorted({str(pod.node) for pod in stranded})
+        for node in down:
+            self._plan.pend(node, f"The node is down, so {target} has not rolled out there.")
+        obstacle = (
+            f"The rollout of {target} stands still: nodes that are down ({some(down)}) use up its maxUnavailable. "
+            "It goes on by itself once they are back or their Nodes are deleted."
+        )
+        for pod in held_up:
+            self._plan.pend(str(pod.node), obstacle)
+        if held_up:
+            self.obstacles.append(obstacle)
+            self._plan.warnings.append(obstacle)
 
     def _seconds_since_first(self, *sighting: Hashable) -> float:
         return time.monotonic() - self._first_seen.setdefault(sighting, time.monotonic())

@@ -9,7 +9,7 @@ NETWORK = {"name": "custom", "src": str(ROOT / "examples" / "bridge-network.yml"
 KUBE_PROXY = {"state": "present", "config": KUBE_PROXY_CONFIG}
 
 
-def play(cluster, folder, name, **variables):
+def play(cluster, folder, name, /, **variables):
     """The variables are named without the role's prefix."""
     named = {f"{name}_{key}": value for key, value in variables.items()}
     connection = {"kubeconfig": str(cluster.kubeconfig)}
