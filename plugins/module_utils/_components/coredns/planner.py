@@ -173,6 +173,9 @@ class _Planner:
         try:
             if migrates and source and target:
                 migrate(corefile, source, target)
+                # A run that finishes an interrupted upgrade finds the new blocks stored, and migrates them too.
+                set_stub_domains(corefile, stubs)
+                migrate(corefile, source, target)
         except CorefileError as fault:
             self.plan.check("invalid_corefile", [checks.corefile_problem(f"{_STORED_COREFILE} once migrated", fault)])
             corefile = parse(str(text))
