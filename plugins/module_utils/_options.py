@@ -49,7 +49,8 @@ BEHAVIOUR: ArgumentSpec = {
     "ignore_checks": {"type": "list", "elements": "str", "default": [], "choices": ["all", *CHECKS]},
 }
 PRIVATE: ArgumentSpec = {
-    # For roles in check mode: the `_planned` result of their previous task.
+    # For roles: "ROLE/STEP". The action plugin turns it into `_planned`, the same result of the step before.
+    "_step": {"type": "str"},
     "_planned": {"type": "list", "elements": "dict"},
     # For roles: dictionaries of options, which the action plugin spreads. Ansible warns of a templated `args`.
     "_options": {"type": "list", "elements": "dict"},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import re
@@ -16,6 +17,10 @@ from ..module_utils._errors import InputError, MissingPackage, PostbootError
 from ..module_utils._invocation import shown_arguments
 from ..module_utils._options import Module
 from ..module_utils._runner import Result, run, validate
+from ._steps import HALTED, planned_before
+
+# What is loaded by now lives until the end. Unless it is frozen, each fork's collector walks it, and so copies it.
+gc.freeze()
 
 _PATH_OPTION = re.compile(r"kubeconfig|(cert|key)_file|(ssl_|etcd_)?(ca|client)_(cert|key)")
 _MISSING_PACKAGE = re.compile(r"No module named \W+(yaml|urllib3)\b")
@@ -50,6 +55,11 @@ class ClusterAction(ActionBase):
         args: dict[str, Any] = {}
         try:
             args = spread(plain(self._task.args))
+            if "_step" in args:
+                role, step = args.pop("_step").split("/")
+                args["_planned"] = plain(planned_before(task_vars, role, step, self._task.loop is not None))
+                if args["_planned"] is None:
+                    return dict(HALTED)
             result = self._run_module(self.prepare(self._with_absolute_paths(args)), task_vars)
         except PostbootError as error:
             result = {"failed": True, "changed": False, "changes": [], "pending": [], "msg": str(error)}

@@ -13,62 +13,45 @@
       network_plugin: "{{ post_bootstrap_network_plugin }}"
       coredns: "{{ post_bootstrap_coredns }}"
 
-- name: Start with no results
-  tags: [always]
-  ansible.builtin.set_fact:
-    __post_bootstrap_kubeadm: {}
-    __post_bootstrap_kubelet: {}
-    __post_bootstrap_rbac: {}
-    __post_bootstrap_kube_proxy: {}
-    __post_bootstrap_addons: {}
-    __post_bootstrap_aws_node: {}
-    __post_bootstrap_network_plugin: {}
-    __post_bootstrap_kube_proxy_removal: {}
-    __post_bootstrap_coredns: {}
-    __post_bootstrap_late_addons: {}
-
 - name: Kubeadm's configuration
   tags: [post_bootstrap_kubeadm, kubeadm]
-  when: post_bootstrap_kubeadm is not none and __post_bootstrap_summary.stats.reachable
+  when: post_bootstrap_kubeadm is not none
   postboot.k8s.kubeadm_config:
     _options: ["{{ __postboot_connection }}", "{{ post_bootstrap_kubeadm }}"]
-    _planned: "{{ __post_bootstrap_summary.planned }}"
+    _step: post_bootstrap/kubeadm
   register: __post_bootstrap_kubeadm
 
 - name: The kubelet's configuration
   tags: [post_bootstrap_kubelet, kubelet]
-  when: post_bootstrap_kubelet is not none and __post_bootstrap_summary.stats.reachable
+  when: post_bootstrap_kubelet is not none
   postboot.k8s.kubelet_config:
     _options: ["{{ __postboot_connection }}", "{{ post_bootstrap_kubelet }}"]
-    _planned: "{{ __post_bootstrap_summary.planned }}"
+    _step: post_bootstrap/kubelet
   register: __post_bootstrap_kubelet
 
 - name: RBAC
   tags: [post_bootstrap_rbac, rbac]
-  when: post_bootstrap_rbac is not none and __post_bootstrap_summary.stats.reachable
+  when: post_bootstrap_rbac is not none
   postboot.k8s.cluster_rbac:
     _options: ["{{ __postboot_connection }}", "{{ post_bootstrap_rbac }}"]
-    _planned: "{{ __post_bootstrap_summary.planned }}"
+    _step: post_bootstrap/rbac
   register: __post_bootstrap_rbac
 
 # Add-ons and most network plugins reach the API server through it.
 - name: Kube-proxy
   tags: [post_bootstrap_kube_proxy, kube_proxy]
-  when:
-    - post_bootstrap_kube_proxy is not none and not __post_bootstrap_removes_kube_proxy
-    - __post_bootstrap_summary.stats.reachable
+  when: post_bootstrap_kube_proxy is not none and post_bootstrap_kube_proxy.get('state') != 'absent'
   postboot.k8s.kube_proxy_state:
     _options: ["{{ __postboot_connection }}", "{{ post_bootstrap_kube_proxy }}"]
-    _planned: "{{ __post_bootstrap_summary.planned }}"
+    _step: post_bootstrap/kube_proxy
   register: __post_bootstrap_kube_proxy
 
 # The loops count, because Ansible would print an item, and a definition may hold a Secret.
 - name: Add-ons
   tags: [post_bootstrap_addons, addons]
-  when: __post_bootstrap_summary.stats.reachable and __post_bootstrap_addons is not failed
   postboot.k8s.addon:
     _options: ["{{ __postboot_connection }}", "{{ post_bootstrap_addons[__post_bootstrap_index] }}"]
-    _planned: "{{ __post_bootstrap_summary.planned }}"
+    _step: post_bootstrap/addons
   loop: "{{ range((post_bootstrap_addons or []) | length) | list }}"
   loop_control:
     loop_var: __post_bootstrap_index
@@ -77,41 +60,42 @@
 
 - name: AWS VPC CNI
   tags: [post_bootstrap_aws_node, aws_node]
-  when: post_bootstrap_aws_node is not none and __post_bootstrap_summary.stats.reachable
+  when: post_bootstrap_aws_node is not none
   postboot.k8s.aws_node_cni:
     _options: ["{{ __postboot_connection }}", "{{ post_bootstrap_aws_node }}"]
-    _planned: "{{ __post_bootstrap_summary.planned }}"
+    _step: post_bootstrap/aws_node
   register: __post_bootstrap_aws_node
 
 - name: Network plugin
   tags: [post_bootstrap_network_plugin, network_plugin]
-  when: post_bootstrap_network_plugin is not none and __post_bootstrap_summary.stats.reachable
+  when: post_bootstrap_network_plugin is not none
   postboot.k8s.network_plugin:
     _options: ["{{ __postboot_connection }}", "{{ post_bootstrap_network_plugin }}"]
-    _planned: "{{ __post_bootstrap_summary.planned }}"
+    _step: post_bootstrap/network_plugin
   register: __post_bootstrap_network_plugin
 
 - name: Kube-proxy, once it is replaced
   tags: [post_bootstrap_kube_proxy, kube_proxy]
-  when: __post_bootstrap_removes_kube_proxy and __post_bootstrap_summary.stats.reachable
+  when: post_bootstrap_kube_proxy is not none and post_bootstrap_kube_proxy.get('state') == 'absent'
   postboot.k8s.kube_proxy_state:
     _options: ["{{ __postboot_connection }}", "{{ post_bootstrap_kube_proxy }}"]
-    _planned: "{{ __post_bootstrap_summary.planned }}"
+    _step: post_bootstrap/kube_proxy_removal
   register: __post_bootstrap_kube_proxy_removal
 
 - name: CoreDNS
   tags: [post_bootstrap_coredns, coredns]
-  when: post_bootstrap_coredns is not none and __post_bootstrap_summary.stats.reachable
+  when: post_bootstrap_coredns is not none
   postboot.k8s.coredns:
     _options: ["{{ __postboot_connection }}", "{{ post_bootstrap_coredns }}"]
-    _planned: "{{ __post_bootstrap_summary.planned }}"
+    _step: post_bootstrap/coredns
   register: __post_bootstrap_coredns
 
 - name: Add-ons that needed the network
   tags: [post_bootstrap_addons, addons]
-  when: not ansible_check_mode and __post_bootstrap_summary.stats.reachable
+  when: not ansible_check_mode
   postboot.k8s.addon:
     _options: ["{{ __postboot_connection }}", "{{ post_bootstrap_addons[__post_bootstrap_index] }}"]
+    _step: post_bootstrap/late_addons
   loop: >-
     {{ __post_bootstrap_addons.results | default([]) | selectattr('deferred', 'defined') | selectattr('deferred')
        | map(attribute='__post_bootstrap_index') | list }}
@@ -120,13 +104,13 @@
     label: "{{ post_bootstrap_addons[__post_bootstrap_index].name }}"
   register: __post_bootstrap_late_addons
 
+- name: Sum up, for AWX too
+  tags: [always]
+  postboot.k8s._summary:
+    role: post_bootstrap
+  register: __post_bootstrap_summary
+
 - name: Summary
   tags: [always]
   ansible.builtin.debug:
     msg: "{{ __post_bootstrap_summary.lines }}"
-
-- name: Hand the summary to AWX
-  tags: [always]
-  ansible.builtin.set_stats:
-    data:
-      postboot_post_bootstrap: "{{ {inventory_hostname: __post_bootstrap_summary.stats} }}"

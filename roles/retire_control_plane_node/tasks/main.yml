@@ -31,11 +31,11 @@
   retries: "{{ retire_control_plane_node_retries }}"
   delay: 5
 
+- name: Sum up, for AWX too
+  postboot.k8s._summary:
+    role: retire_control_plane_node
+  register: __retire_control_plane_node_summary
+
 - name: Summary
   ansible.builtin.debug:
     msg: "{{ __retire_control_plane_node_summary.lines }}"
-
-- name: Hand the summary to AWX
-  ansible.builtin.set_stats:
-    data:
-      postboot_retire_control_plane_node: "{{ {inventory_hostname: __retire_control_plane_node_summary.stats} }}"

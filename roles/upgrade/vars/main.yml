@@ -1,11 +1,10 @@
 ---
-# In the order of the tasks.
-__upgrade_results:
-  checks: "{{ __upgrade_checks }}"
-  kubeadm: "{{ __upgrade_kubeadm }}"
-  addon_records: "{{ __upgrade_addon_records }}"
-  kubelet: "{{ __upgrade_kubelet }}"
-  rbac: "{{ __upgrade_rbac }}"
-  kube_proxy: "{{ __upgrade_kube_proxy }}"
-  coredns: "{{ __upgrade_coredns }}"
-__upgrade_summary: "{{ __upgrade_results | postboot.k8s._summary }}"
+# In the order of the tasks, each with its title in the summary.
+__upgrade_steps:
+  checks: checks
+  kubeadm: kubeadm
+  addon_records: addon_records
+  kubelet: kubelet
+  rbac: rbac
+  kube_proxy: kube_proxy
+  coredns: coredns

@@ -1,0 +1,26 @@
+# Copyright (c) the postboot.k8s authors
+# GNU General Public License v3.0 or later (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: _summary
+short_description: Private to the roles
+version_added: 1.0.0
+author: postboot.k8s authors (@postboot)
+description:
+  - Sums up a role's steps as C(lines) to show, and sets the statistic C(postboot_ROLE). It runs on the controller.
+options:
+  role:
+    description: The role's name.
+    type: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Sum up
+  postboot.k8s._summary:
+    role: upgrade
+"""
+
+RETURN = r"""#"""
