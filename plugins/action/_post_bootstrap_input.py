@@ -52,7 +52,8 @@ class ActionModule(ActionBase):
                 raise InputError(f"{_PREFIX}{one} and {_PREFIX}{other} disagree. Change one, or leave it out.")
         except PostbootError as error:
             return {"failed": True, "changed": False, "msg": f"{error} Nothing was written."}
-        return {"changed": False, "warnings": _misspelt(task_vars or {}, [_PREFIX + name for name in given])}
+        warnings = _misspelt(task_vars or {}, [_PREFIX + name for name in given])
+        return {"changed": False, "addon_indexes": list(range(len(addons))), "warnings": warnings}
 
     def _validated(self, name: str, module: Module, given: Any) -> Options:
         try:

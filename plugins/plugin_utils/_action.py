@@ -6,6 +6,7 @@ import gc
 import json
 import os
 import re
+import ssl
 import sys
 from typing import Any, ClassVar
 
@@ -19,6 +20,8 @@ from ..module_utils._options import Module
 from ..module_utils._runner import Result, run, validate
 from ._steps import HALTED, planned_before
 
+# OpenSSL sets itself up at its first use, which would otherwise be once in each fork.
+ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 # What is loaded by now lives until the end. Unless it is frozen, each fork's collector walks it, and so copies it.
 gc.freeze()
 

@@ -2,8 +2,8 @@
 - name: Refuse to send several hosts to one default cluster
   tags: [always]
   when:
-    - ansible_play_hosts_all | length > 1
-    - __postboot_connection is not mapping or __postboot_connection.keys() | intersect(naming_a_cluster) | length == 0
+    - ansible_play_hosts_all != [inventory_hostname]
+    - postboot_connection is not mapping or postboot_connection.keys() | intersect(naming_a_cluster) | length == 0
   vars:
     naming_a_cluster: [kubeconfig, context, host, kubeconfig_secret, in_cluster]
   ansible.builtin.fail:

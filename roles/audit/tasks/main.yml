@@ -1,7 +1,7 @@
 ---
 - name: Read the cluster
   postboot.k8s.cluster_info:
-    _options: ["{{ __postboot_connection }}", "{{ audit_etcd }}"]
+    _options: ["{{ postboot_connection }}", "{{ audit_etcd }}"]
     gather: "{{ __audit_gather }}"
     target_version: "{{ audit_target_version }}"
     ignore_findings: "{{ audit_ignore_findings }}"

@@ -1,5 +1,5 @@
 ---
-__retire_control_plane_node_options: ["{{ __postboot_connection }}", "{{ retire_control_plane_node_etcd }}"]
+__retire_control_plane_node_options: ["{{ postboot_connection }}", "{{ retire_control_plane_node_etcd }}"]
 __retire_control_plane_node_steps:
   before: before
   member: etcd

@@ -1,0 +1,20 @@
+"""Lets Python keep the bytecode of our module_utils, which Ansible's own loader would compile anew for every run."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
+from types import ModuleType
+
+_OURS = "ansible_collections.postboot.k8s.plugins.module_utils."
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if path and name.startswith(_OURS):
+            return FileFinder(path[0], (SourceFileLoader, [".py"])).find_spec(name)
+        return None
+
+
+sys.meta_path.insert(0, _Finder())

@@ -1,0 +1,2 @@
+---
+postboot_connection: {}  # noqa: var-naming[no-role-prefix]

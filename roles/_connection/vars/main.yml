@@ -1,2 +1,0 @@
----
-__postboot_connection: "{{ postboot_connection | default({}, true) }}"  # noqa: var-naming[no-role-prefix]
