@@ -112,6 +112,16 @@ def test_a_token_that_expires_during_a_wait_is_renewed(cluster, tmp_path, is_ann
     assert len((tmp_path / "calls").read_text()) == 2
 
 
+def test_an_oidc_entry_with_a_token_that_is_still_valid(cluster):
+    binding = "--clusterrole=cluster-admin", "--serviceaccount=default:carol"
+    cluster.kubectl("create", "serviceaccount", "carol")
+    cluster.kubectl("create", "clusterrolebinding", "carol", *binding)
+    name = "system:serviceaccount:default:carol"
+    cluster.await_permission(name, resourceAttributes={"verb": "get", "resource": "nodes"})
+    provider = {"name": "oidc", "config": {"id-token": cluster.kubectl("create", "token", "carol").strip()}}
+    assert users_of(cluster, kubeconfig=cluster.kubeconfig_document({"auth-provider": provider})) == {name}
+
+
 def test_a_client_certificate_in_every_form(cluster, tmp_path):
     pair = certificate_for(cluster, "carol")
     cert, key = map(str, pair.write(tmp_path / "carol"))

@@ -48,7 +48,7 @@ def converge_twice(cluster, upstream, folder, programs, source, **second_run):
     variables = yaml.safe_load((ROOT / "examples" / "kubeadm.yml").read_text())
     shutil.copy(upstream / "calico/v3.32.1/calico.yaml", folder)
     variables["post_bootstrap_network_plugin"]["src"] = "calico.yaml"
-    env = {**install(programs, source, folder), "KUBECONFIG": cluster.kubeconfig}
+    env = {**install(programs, source, folder), "KUBECONFIG": cluster.kubeconfig, "ANSIBLE_SHOW_CUSTOM_STATS": 1}
 
     def play(book, **more):
         given = {**variables, **more}
@@ -57,6 +57,7 @@ def converge_twice(cluster, upstream, folder, programs, source, **second_run):
     first = play("post_bootstrap")
     assert first.recap()["changed"] == 6
     assert "[WARNING]" not in first.output
+    assert "postboot_post_bootstrap" in first.output.partition("CUSTOM STATS")[2]
     assert cluster.names("DaemonSet") == ["calico-node", "kube-proxy"]
     with cluster.audit() as log:
         assert play("post_bootstrap", **second_run).recap()["changed"] == 0

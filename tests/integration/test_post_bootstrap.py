@@ -9,7 +9,7 @@ from lab import binaries
 from lab.processes import free_ports, wait_until
 from lab.proxy import Proxy
 from support.checkout import ROOT
-from support.manifests import config_map, package_chart, text_of, variables_in, workload
+from support.manifests import config_map, crd, package_chart, text_of, variables_in, widget, workload
 from support.tasks import playbook
 
 BRIDGE = {"name": "custom", "src": str(ROOT / "examples" / "bridge-network.yml")}
@@ -152,3 +152,29 @@ def test_an_unreachable_cluster_is_tried_once_and_then_skipped(cluster, play):
     done = play(cluster, variables)
     assert "kube_proxy: https://127.0.0.1" in done.output
     assert "aws_node: " not in done.output
+
+
+def test_no_add_on_follows_one_that_failed(cluster, play):
+    addons = [{"name": name, "definition": config_map(name)} for name in "abcd"]
+    addons[1]["definition"] = config_map("b", "missing")
+    assert "does not exist" in play(cluster, {"post_bootstrap_addons": addons}, code=2).output
+    assert [name for name in "abcd" if cluster.get("ConfigMap", name)] == ["a"]
+
+
+def test_in_check_mode_an_add_on_builds_on_the_one_before(cluster, play):
+    addons = [{"name": "a", "definition": crd()}, {"name": "b", "definition": widget("b")}]
+    plan = play(cluster, {"post_bootstrap_addons": addons}, "--check", "--diff")
+    assert "+++ after: Widget/b" in plan.output
+    assert "no kind Widget" not in plan.output
+
+
+def test_each_use_of_the_role_starts_afresh(cluster, tmp_path):
+    down = {"host": f"127.0.0.1:{free_ports(1)[0]}", "api_key": "none", "connect_timeout": 0, "on_unreachable": "skip"}
+    variables = {"post_bootstrap_rbac": {}, "post_bootstrap_addons": [{"name": "a", "definition": config_map("a")}]}
+    task = {
+        "ansible.builtin.include_role": {"name": "postboot.k8s.post_bootstrap"},
+        "vars": {**variables, "postboot_connection": "{{ item }}"},
+        "loop": [down, {"kubeconfig": str(cluster.kubeconfig)}],
+    }
+    playbook(tmp_path, [task])
+    assert cluster.get("ConfigMap", "a")
