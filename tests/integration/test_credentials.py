@@ -173,6 +173,14 @@ def test_tls_server_name(cluster):
     assert users_of(cluster, kubeconfig=document) == {"admin"}
 
 
+def test_a_certificate_for_another_address_is_not_trusted(cluster):
+    document = cluster.kubeconfig_document({"token": cluster.token}, cluster.url)
+    document["clusters"][0]["cluster"]["tls-server-name"] = "192.0.2.7"
+    message = attempt(None, MODULE, kubeconfig=document)["msg"]
+    assert "is not trusted" in message
+    assert "192.0.2.7" in message
+
+
 def test_an_unverified_connection_gets_a_warning(cluster):
     result = run(None, MODULE, host=cluster.url, api_key=cluster.token, validate_certs=False)
     assert "is not verified" in result["warnings"][0]

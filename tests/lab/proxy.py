@@ -32,7 +32,7 @@ class Exchange(http.server.BaseHTTPRequestHandler):
         return self.command != "GET" and "dryRun=All" not in self.path
 
     def forward(self):
-        headers = urllib3.HTTPHeaderDict(self.headers.items())
+        headers = urllib3.response.HTTPHeaderDict(self.headers.items())
         del headers["Host"]
         url = self.server.upstream + self.path
         return self.server.pool.request(self.command, url, body=self.body, headers=headers, decode_content=False)

@@ -14,7 +14,10 @@ from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
 import urllib3
-from urllib3.response import HTTPHeaderDict  # urllib3 1.26 does not offer it at the top.
+
+# Every urllib3 from 1.26 on has these two names in these places.
+from urllib3.connectionpool import CertificateError
+from urllib3.response import HTTPHeaderDict
 
 from .._errors import CredentialError, Unreachable
 from .._redaction import Redactor
@@ -52,10 +55,6 @@ class Transport:
     def close(self) -> None:
         for pool in self._pools.values():
             pool.clear()
-
-    def ssl_context(self) -> ssl.SSLContext:
-        identity = self._credentials.current()
-        return client_context(self.endpoint.ca, identity.cert, identity.key, self.endpoint.verify)
 
     def headers(self) -> list[tuple[str, str]]:
         """Credentials and impersonation. A list, because a name can repeat."""
@@ -164,7 +163,11 @@ class Transport:
         endpoint = self.endpoint
         settings: dict[str, Any] = {"maxsize": PARALLEL_REQUESTS}
         if endpoint.url.startswith("https:"):
-            settings.update(ssl_context=self.ssl_context(), server_hostname=endpoint.server_name)
+            identity = self._credentials.current()
+            context = client_context(endpoint.ca, identity.cert, identity.key, endpoint.verify)
+            # urllib3 then matches the name itself. Its 1.26 never tells OpenSSL a name that is an IP address.
+            context.check_hostname = False
+            settings.update(ssl_context=context, server_hostname=endpoint.server_name)
             if not endpoint.verify:
                 urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
                 settings["cert_reqs"] = "CERT_NONE"
@@ -185,12 +188,12 @@ class Transport:
         cause: BaseException = error
         while True:
             inner = next((part for part in cause.args if isinstance(part, BaseException)), None) or cause.__context__
-            if inner is None or isinstance(cause, OSError):
+            if inner is None or isinstance(cause, (OSError, CertificateError)):
                 break
             cause = inner
-        if isinstance(cause, ssl.SSLCertVerificationError):
+        if isinstance(cause, (ssl.SSLCertVerificationError, CertificateError)):
             raise CredentialError(
-                f"The certificate of {self.endpoint.url} is not trusted: {cause.verify_message}. "
+                f"The certificate of {self.endpoint.url} is not trusted: {getattr(cause, 'verify_message', cause)}. "
                 "Check `ca_cert`, or the kubeconfig's certificate-authority and tls-server-name."
             ) from None
         if isinstance(cause, ssl.SSLError) and any(
