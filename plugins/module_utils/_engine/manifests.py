@@ -18,6 +18,7 @@ from .plan import AwaitKinds, Plan, Write
 from .pruning import prune as prune_objects
 from .revisions import with_revisions
 from .rollout import WORKLOAD_KINDS
+from .spelling import spelled_out
 
 
 def apply_set(
@@ -115,7 +116,7 @@ def _by_ref(objects: Iterable[Object]) -> dict[Ref, Object]:
 
 
 def _as_member(obj: Object, applyset: str) -> Object:
-    member = {key: value for key, value in obj.items() if key != "status"}
+    member = {key: value for key, value in spelled_out(obj).items() if key != "status"}
     if obj["kind"] == "Secret" and obj["apiVersion"] == "v1":
         member = _with_encoded_data(member)
     if obj.get("aggregationRule"):
@@ -147,9 +148,11 @@ def _write(cluster: Cluster, desired: Object, live: Object | None, remove: Seque
     if live and not (remove and fields.takeover(live, remove)) and fields.is_settled(desired, live):
         return None
     live = live and cluster.get(target)
-    return Write(
-        "apply", target, live, desired, ("apply", stage_of(target)), fields.takeover(live, remove) if live else None
-    )
+    takeover = fields.takeover(live, remove) if live else None
+    # Before 1.23, Services have storage code of their own, which answers such a demand with a 500.
+    can_insist = (target.group, target.kind) != ("", "Service") or cluster.version.release >= (1, 23)
+    batch = ("apply", stage_of(target))
+    return Write("apply", target, live, desired, batch, takeover, can_insist_on_absence=can_insist)
 
 
 def _add_in_stages(

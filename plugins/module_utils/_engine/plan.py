@@ -30,6 +30,8 @@ class Write:
     predicted: Object | None = None
     # For a delete that takes other objects along: looks again, just before it is sent, whether there are any.
     is_endangering: Callable[[], object] = lambda: False
+    # For apply: whether the server can be told to fail if someone else creates the object first.
+    can_insist_on_absence: bool = True
 
 
 @dataclass

@@ -48,7 +48,9 @@ def send(client: Client, write: Write, live: Object | None, dry_run: bool = Fals
         patch = patch_of(write.before or {}, write.after)
         patch["metadata"] = {**patch.get("metadata", {}), **held_to}
         return client.write("PATCH", write.ref, patch, MERGE, query)
-    body = {**write.after, "metadata": {**write.after["metadata"], **(held_to or {"resourceVersion": _MUST_NOT_EXIST})}}
+    if not live and write.can_insist_on_absence:
+        held_to = {"resourceVersion": _MUST_NOT_EXIST}
+    body = {**write.after, "metadata": {**write.after["metadata"], **held_to}}
     return client.write("PATCH", write.ref, body, APPLY, {**query, "force": "true"})
 
 
