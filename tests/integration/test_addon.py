@@ -91,7 +91,12 @@ def test_values_that_the_server_respells_or_defaults_are_no_drift(cluster):
     }
     agent = workload("agent", container=container, hostNetwork=False, securityContext={}, tolerations=None)
     service = {"apiVersion": "v1", "kind": "Service", "metadata": {"name": "s"}, "spec": {"ports": [{"port": 80}]}}
-    converge(cluster, "addon", **addon(agent, service, config_map("empty", key="")))
+    options = addon(agent, service, config_map("empty", key=""))
+    if cluster.minor > 20:
+        converge(cluster, "addon", **options)
+    else:
+        # This server keeps no owner for `{}`, so only a dry run can tell that nothing differs.
+        assert [run(cluster, "addon", **options)["changed"] for _ in range(2)] == [True, False]
 
 
 @pytest.mark.parametrize("flags", [[], ["--server-side"]], ids=["client-side", "server-side"])
