@@ -2,6 +2,7 @@
 
 import base64
 import json
+import urllib.error
 import urllib.request
 
 from lab import binaries
@@ -10,10 +11,15 @@ from lab.processes import Server, free_ports
 # The API server keeps these up to date by itself.
 _SELF_MANAGED = ("apiregistration.k8s.io/", "flowschemas/", "leases/", "masterleases/", "prioritylevelconfigurations/")
 _MAX_OPERATIONS = 100
+_PAGE_SIZE = 1000
 
 
 def _encoded(text):
     return base64.b64encode(text.encode()).decode()
+
+
+def _decoded(text):
+    return base64.b64decode(text).decode()
 
 
 class Store:
@@ -36,12 +42,27 @@ class Store:
         with opener.open(f"{self.url}/v3/{path}", json.dumps(body).encode(), timeout=60) as reply:
             return json.load(reply)
 
+    def _entries(self):
+        page = {"key": _encoded("/registry/"), "range_end": _encoded("/registry0"), "limit": _PAGE_SIZE}
+        while True:
+            try:
+                listed = self._call("kv/range", page)
+            except urllib.error.HTTPError as error:
+                # The gateway answers 429 in place of a reply of more than 4 MiB.
+                if error.code != 429 or page["limit"] == 1:
+                    raise
+                page["limit"] //= 2
+                continue
+            yield from listed.get("kvs", [])
+            if not listed.get("more"):
+                return
+            page["key"] = _encoded(_decoded(listed["kvs"][-1]["key"]) + "\0")
+
     def snapshot(self):
-        listed = self._call("kv/range", {"key": _encoded("/registry/"), "range_end": _encoded("/registry0")})
         return {
             entry["key"]: entry["value"]
-            for entry in listed.get("kvs", [])
-            if not base64.b64decode(entry["key"]).decode().removeprefix("/registry/").startswith(_SELF_MANAGED)
+            for entry in self._entries()
+            if not _decoded(entry["key"]).removeprefix("/registry/").startswith(_SELF_MANAGED)
         }
 
     def compact(self):
