@@ -86,14 +86,22 @@ class ControlPlane(Api):
         self.write_kubeconfig("lab", {"token": own_token})
         (self.folder / "tokens").write_text(f"{self.token},admin,1,system:masters\n{own_token},lab,2,system:masters\n")
         (self.folder / "audit.yml").write_text(json.dumps(_AUDIT_POLICY))
-        self.server = Server(self.programs / "kube-apiserver", self._flags(), self.folder / "apiserver.log")
-        self._running.callback(self.server.stop)
-        self.server.wait_until(self._is_ready)
+        self._launch()
+        self.server.wait_until(self.is_ready)
         self.save("bare")
         self.kubeadm_phase("upload-config", "kubeadm")
         self._upload_kubelet_config()
         self.kubeadm_phase("addon", "all")
         self.save("kubeadm")
+
+    def _launch(self):
+        self.server = Server(self.programs / "kube-apiserver", self._flags(), self.folder / "apiserver.log")
+        self._running.callback(self.server.stop)
+
+    def restart(self):
+        """Does not wait for the new API server."""
+        self.server.stop()
+        self._launch()
 
     def _flags(self):
         return {
@@ -120,7 +128,7 @@ class ControlPlane(Api):
             **self._more_flags,
         }
 
-    def _is_ready(self):
+    def is_ready(self):
         with suppress(ApiFailure):
             needed = ("/readyz", "/api/v1/namespaces/default/services/kubernetes", "/api/v1/namespaces/kube-public")
             return all(self.request("GET", path) for path in needed)

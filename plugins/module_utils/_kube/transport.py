@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 from urllib.parse import unquote, urlencode, urlsplit
 
@@ -30,6 +31,7 @@ PARALLEL_REQUESTS = 6
 _ATTEMPTS = 5
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_RETRY_AFTER = 0.2, 5.0, 30.0
 _CONNECT_TIMEOUT = 10.0
+_START_UP = 15.0
 _TRANSIENT = (429, 500, 502, 503, 504)
 
 
@@ -51,6 +53,7 @@ class Transport:
         self._credentials = Credentials(endpoint.user, endpoint.cluster, redactor)
         self._lock = threading.Lock()
         self._pools: dict[str | None, urllib3.PoolManager] = {}
+        self._is_never_ready = False
 
     def close(self) -> None:
         for pool in self._pools.values():
@@ -118,7 +121,10 @@ class Transport:
             if deadline is not None:
                 timeout = min(timeout, max(2.0, deadline - time.monotonic()))
             try:
-                response = self._authenticated(method, url, data, headers or {}, timeout)
+                request = partial(self._authenticated, method, url, data, headers or {}, timeout)
+                response = request()
+                if response.status == 403 and self._sit_out_start_up(timeout):
+                    response = request()
             except urllib3.exceptions.HTTPError as error:
                 cause = self._transient_cause(error)
                 if _is_last(attempt, deadline):
@@ -131,6 +137,26 @@ class Transport:
                 asked = response.headers.get("Retry-After", "")
                 pause = min(float(asked), _LONGEST_RETRY_AFTER) if asked.isdigit() else pause
             time.sleep(pause if deadline is None else max(0.0, min(pause, deadline - time.monotonic())))
+
+    def _sit_out_start_up(self, timeout: float) -> bool:
+        """Whether the server was starting. It then denies what it allows a moment later, once it has read its roles."""
+        if self._is_never_ready or not self._is_starting(timeout):
+            return False
+        deadline = time.monotonic() + _START_UP
+        while self._is_starting(timeout):
+            if time.monotonic() >= deadline:
+                self._is_never_ready = True
+                break
+            time.sleep(_FIRST_PAUSE)
+        return True
+
+    def _is_starting(self, timeout: float) -> bool:
+        # Everyone may read /readyz. An impersonation that is refused for good must not look like a start.
+        headers = {name: value for name, value in self.headers() if not name.startswith("Impersonate-")}
+        response = self._pool(self._credentials.current()).urlopen(
+            "GET", f"{self.endpoint.url}/readyz", headers=headers, timeout=timeout, retries=False, redirect=False
+        )
+        return response.status == 500 or (response.status == 403 and b"cannot get path" in response.data)
 
     def _authenticated(
         self, method: str, url: str, data: bytes | None, extra: Mapping[str, str], timeout: float
