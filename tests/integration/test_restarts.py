@@ -1,16 +1,18 @@
 """An API server that has just started answers before it has read its roles, and denies almost everyone."""
 
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 import urllib3
 from ansible_collections.postboot.k8s.plugins.module_utils._kube import transport
+from ansible_collections.postboot.k8s.plugins.module_utils._kube.endpoint import resolve
+from ansible_collections.postboot.k8s.plugins.module_utils._redaction import Redactor
 
 from lab.control_plane import ControlPlane
 from lab.processes import wait_until
 from lab.proxy import Proxy
-from support.tasks import refused, run
+from support.tasks import run
 
 TOKEN = "token-of-an-ordinary-user"
 
@@ -67,7 +69,12 @@ def test_a_server_that_never_says_it_is_ready_is_waited_for_once(cluster, monkey
     def treat(exchange):
         exchange.refuse(500) if exchange.path == "/readyz" else exchange.relay()
 
-    with Proxy() as proxy, proxy.treating(treat):
-        result = refused(cluster, "kube_proxy_state", kubeconfig=proxy.kubeconfig_for(cluster), impersonate_user=user)
-    assert "Grant this permission" in result["msg"]
-    assert proxy.seen.count("api GET /readyz") == 1
+    with Proxy() as proxy:
+        endpoint = resolve({"kubeconfig": proxy.kubeconfig_for(cluster), "impersonate_user": user})
+        with closing(transport.Transport(endpoint, Redactor())) as api:
+            with proxy.treating(treat):
+                assert api.send("GET", "/api/v1/nodes").status == 403
+            assert proxy.seen.count("api GET /api/v1/nodes") == 2
+            with proxy.treating(treat):
+                assert api.send("GET", "/api/v1/nodes").status == 403
+            assert proxy.seen == ["api GET /api/v1/nodes"]
