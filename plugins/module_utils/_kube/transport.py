@@ -153,9 +153,7 @@ class Transport:
     def _is_starting(self, timeout: float) -> bool:
         # Everyone may read /readyz. An impersonation that is refused for good must not look like a start.
         headers = {name: value for name, value in self.headers() if not name.startswith("Impersonate-")}
-        response = self._pool(self._credentials.current()).urlopen(
-            "GET", f"{self.endpoint.url}/readyz", headers=headers, timeout=timeout, retries=False, redirect=False
-        )
+        response = self._once(self._credentials.current(), "GET", f"{self.endpoint.url}/readyz", None, headers, timeout)
         return response.status == 500 or (response.status == 403 and b"cannot get path" in response.data)
 
     def _authenticated(
@@ -165,19 +163,24 @@ class Transport:
             identity = self._credentials.current()
             headers = HTTPHeaderDict(self.headers())
             headers.update({"Accept": "application/json", **extra})
-            response = self._pool(identity).urlopen(
-                method,
-                url,
-                body=data,
-                headers=headers,
-                timeout=urllib3.Timeout(connect=min(_CONNECT_TIMEOUT, timeout), read=timeout),
-                retries=False,
-                redirect=False,
-            )
+            response = self._once(identity, method, url, data, headers, timeout)
             if response.status != 401 or not may_renew:
                 break
             self._credentials.discard(identity)
         return response
+
+    def _once(
+        self, identity: Identity, method: str, url: str, data: bytes | None, headers: Mapping[str, str], timeout: float
+    ) -> Any:
+        return self._pool(identity).urlopen(
+            method,
+            url,
+            body=data,
+            headers=headers,
+            timeout=urllib3.Timeout(connect=min(_CONNECT_TIMEOUT, timeout), read=timeout),
+            retries=False,
+            redirect=False,
+        )
 
     def _pool(self, identity: Identity) -> urllib3.PoolManager:
         with self._lock:
