@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from ._records import record
 
 
 class Check(Enum):
@@ -96,7 +97,7 @@ class Strength(Enum):
     ADVICE = auto()
 
 
-@dataclass(frozen=True)
+@record
 class Problem:
     """What a check found. A module refuses with it, and the audit reports it. Both parts are whole sentences."""
 
@@ -107,7 +108,7 @@ class Problem:
         return f"{self.message} {self.remedy}".strip()
 
 
-@dataclass(frozen=True)
+@record
 class Verdict:
     check: Check
     strength: Strength

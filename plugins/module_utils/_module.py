@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from ._declaration import ArgumentSpec, argument_spec
 from ._engine.plan import Plan
 from ._kube.cluster import Cluster
 from ._options import CommonOptions
+from ._records import record
 
 Options = TypeVar("Options", bound=CommonOptions)
 
 
-@dataclass(frozen=True)
+@record
 class Interface(Generic[Options]):
     """What Ansible needs to know of a module."""
 
@@ -29,6 +29,6 @@ class Interface(Generic[Options]):
         return self.options.unlogged
 
 
-@dataclass(frozen=True)
+@record
 class Module(Interface[Options]):
     plan: Callable[[Cluster, Options], Plan]

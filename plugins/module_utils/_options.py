@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from ._checks import Check
 from ._declaration import option
 from ._errors import InputError
 from ._kube.connection import Connection
+from ._records import record, secret_record
 
 Presence = Literal["present", "absent"]
 
@@ -18,7 +18,7 @@ def version_option(**spec: Any) -> Any:
     return option("raw", **spec)
 
 
-@dataclass(frozen=True)
+@record
 class Behaviour:
     """Modules that only read take these too, so that one `postboot_connection` serves the whole action group."""
 
@@ -31,7 +31,7 @@ class Behaviour:
     strict: bool = option("bool", default=False)
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class CommonOptions(Connection, Behaviour):
     # For roles: the run and the step that this task is. The action plugin takes it out.
     _part: dict[str, Any] | None = option("dict")

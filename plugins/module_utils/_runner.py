@@ -21,11 +21,12 @@ from ._kube.endpoint import Endpoint
 from ._kube.forecast import Forecast
 from ._module import Interface, Module, Options
 from ._options import CommonOptions
+from ._records import record
 from ._redaction import Redactor
 from ._results import Result
 
 
-@dataclass(frozen=True)
+@record
 class Mode:
     """What Ansible says of a task besides its options."""
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from .._declaration import option
 from .._engine.manifests import Hooks
 from .._engine.plan import Plan
@@ -17,13 +15,14 @@ from .._kube.nodes import node_of
 from .._kube.objects import Object, pod_spec_of, ref_of
 from .._module import Module
 from .._options import Presence
+from .._records import secret_record
 from .._sources.options import ManifestOptions
 from .._sources.registries import clean_registry, images_of, set_registry
 from .._sources.sources import names_source
 from .managed_set import ManagedSet
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class AddonOptions(ManifestOptions):
     name: str = option("str", required=True)
     state: Presence = option("str", choices=Presence, default="present")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
 from .._declaration import option
@@ -15,6 +14,7 @@ from .._kube.cluster import Cluster
 from .._kube.objects import ref
 from .._module import Module
 from .._options import CommonOptions, version_option
+from .._records import secret_record
 from .grants import JOINING_NODES, binding, ensure_grants, grant, rule, subject
 
 RULES = {
@@ -44,7 +44,7 @@ _MADE_BY_KUBEADM_SINCE = {"get_nodes": (1, 0), "cluster_admins": (1, 29), "apise
 _BACKPORTS = {"apiserver_kubelet_client": {33: 12, 34: 8, 35: 5, 36: 1}}
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class RbacOptions(CommonOptions):
     kubernetes_version: Any = version_option()
     rules: list[str] | None = option("list", elements="str", choices=RULES)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from .._declaration import option
@@ -16,6 +15,7 @@ from .._installed.kubeadm import is_external, read_stored
 from .._kube.cluster import Cluster
 from .._kube.objects import ref
 from .._module import Module
+from .._records import secret_record
 from .etcd.membership import Membership
 from .etcd.survey import survey
 from .info.health import control_plane_nodes, observe_health
@@ -23,7 +23,7 @@ from .info.looking import Gaps
 from .kubeadm.stored import remove_api_endpoints
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class RetirementOptions(EtcdOptions):
     name: str = option("str", required=True)
     must_stay_healthy: list[str] | None = option("list", elements="str")

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
 
 from .._formats.values import did_you_mean
+from .._records import record
 from .data import patches
 
 
@@ -17,7 +17,7 @@ class Row(NamedTuple):
     last: int
 
 
-@dataclass(frozen=True)
+@record
 class Table:
     """The names of one kind, as one minor has them."""
 

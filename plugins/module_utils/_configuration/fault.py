@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
+
+from .._records import record
 
 Program = Literal["kubeadm", "kubelet", "kube-proxy"]
 Kind = Literal["unknown_setting", "invalid_setting", "unknown_feature_gate", "unmounted_file"]
 Path = tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Fault:
     """Two faults are equal where the same values are wrong in the same way, whatever the version.
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from decimal import Decimal
 from typing import Any, Optional
 
 from .._formats.merge import dig
 from .._formats.values import did_you_mean
 from .._formats.versions import Version
+from .._records import record
 from . import syntax
 from .catalogue import gate_table
 from .data import patches
@@ -28,7 +29,7 @@ def each(names: str, bounds: Bounds) -> dict[str, Bounds]:
     return dict.fromkeys(names.split(), bounds)
 
 
-@dataclass(frozen=True)
+@record
 class Review:
     """A setting is named by its keys, joined with dots. One that is not set has no fault of its own."""
 

@@ -6,7 +6,6 @@ import base64
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._errors import ClusterError
@@ -14,6 +13,7 @@ from .._formats.merge import section
 from .._kube.cluster import Cluster
 from .._kube.objects import BUILT_IN, KUBE_SYSTEM, Object, Ref, annotations_of, labels_of, new_object, ref, ref_of
 from .._kube.parallel import in_parallel
+from .._records import record
 from .fields import APPLIED_DIGEST, MANAGER, entries_of, is_ours
 from .kinds import find_resource
 from .marks import APPLYING, PART_OF, is_copy
@@ -34,7 +34,7 @@ def applyset_id(parent: Ref) -> str:
     return f"applyset-{base64.urlsafe_b64encode(hashed).decode().rstrip('=')}-v1"
 
 
-@dataclass(frozen=True)
+@record
 class Scope:
     """Where members may be."""
 

@@ -10,13 +10,14 @@ import hashlib
 import json
 import secrets
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from .._checks import Problem
 from .._formats.merge import same
 from .._formats.values import some
 from .._kube.objects import Object
+from .._records import record
 from .._redaction import Redactor
 from .diff import is_vaulted, reviewable
 from .plan import Plan
@@ -29,7 +30,7 @@ _DEEPEST_FIELD = 7
 _SHOWN_STEPS = 3
 
 
-@dataclass(frozen=True)
+@record
 class Fingerprint:
     phase: str
     verb: str

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from .._formats.merge import dig
 from .._formats.patches.pointers import format_pointer
 from .._kube.objects import Object, Ref, labels_of, ref_of
+from .._records import record
 from . import fields
 from .ceded import Pointer
 from .field_trees import KeyPath, Tree, child_of, children, has_path, pointer_of, tree_of, value_at
@@ -27,7 +27,7 @@ _NO_DRIFT = frozenset(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Addition:
     ref: Ref
     path: KeyPath

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from .._errors import ApiError, ClusterError
 from .._formats.merge import dig
 from .._kube.client import JSON, Client, path_of
 from .._kube.objects import BUILT_IN, Ref
+from .._records import record
 from .steps import Operation, Preview
 
 _PAUSE = 2
 
 
-@dataclass(frozen=True)
+@record
 class Eviction(Operation):
     pod: Ref
     uid: str

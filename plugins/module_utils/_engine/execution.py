@@ -14,6 +14,7 @@ from .._errors import ClusterError, PostbootError, RolloutFailed, RolloutTimedOu
 from .._kube.cluster import Cluster, Session
 from .._kube.parallel import in_parallel
 from .._options import Behaviour
+from .._records import record
 from .approval import Fingerprint, unapproved
 from .events import record_event
 from .journal import Change, Journal
@@ -32,7 +33,7 @@ MAX_PLANS = 40
 Item = TypeVar("Item")
 
 
-@dataclass(frozen=True)
+@record
 class Settings:
     behaviour: Behaviour
     # Stop after the dry run, as check mode does, and as a role does while it plans.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from .._checks import Check
 from .._errors import ClusterError, InputError
@@ -13,6 +13,7 @@ from .._formats.patches.pointers import MISSING, format_pointer, get_at
 from .._formats.values import some
 from .._kube.cluster import Cluster
 from .._kube.objects import Object, Ref, Resource, annotations_of, group_of, ref_of
+from .._records import record
 from . import fields
 from .applyset import ApplySet, scope_of
 from .ceded import AUTOSCALER_KINDS, Pointer, scales
@@ -32,7 +33,7 @@ from .webhooks import WEBHOOK_KINDS, intercepts_config_maps, offer_bypass
 _JOBS = "jobs"
 
 
-@dataclass(frozen=True)
+@record
 class Policy:
     """What a task's options say of a set."""
 
@@ -46,7 +47,7 @@ class Policy:
     successor: Callable[[Object], str | None] = lambda obj: None
 
 
-@dataclass(frozen=True)
+@record
 class Hooks:
     """What a component knows of its own objects."""
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from .._checks import Problem
 from .._formats.merge import dig
 from .._formats.values import some
 from .._kube.objects import Object, annotations_of, labels_of
+from .._records import record
 from .fields import APPLIED_DIGEST, entries_of
 from .marks import PART_OF
 from .plan import Plan
@@ -22,7 +23,7 @@ _MODULES_FOR_EKS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Owner:
     tool: Literal["helm", "eks", "operator", "applyset"]
     description: str

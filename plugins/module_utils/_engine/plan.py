@@ -12,20 +12,21 @@ from .._errors import Forbidden
 from .._formats.merge import clone, same
 from .._kube.cluster import Cluster
 from .._kube.objects import Object, Ref, ref_of
+from .._records import record
 from .steps import AwaitRollout, Barrier, Bypass, Phase, Step, Write
 
 # What a node needs before a stored change is in effect there.
 NodeAction = Literal["control_plane", "certificates", "kubelet", "proxy_rules", "replace", "wait"]
 
 
-@dataclass(frozen=True)
+@record
 class Pending:
     node: str
     reason: str
     action: NodeAction
 
 
-@dataclass(frozen=True)
+@record
 class Event:
     about: Ref
     reason: str

@@ -10,6 +10,7 @@ from .._errors import ApiError
 from .._formats.values import some
 from .._kube.cluster import Cluster
 from .._kube.objects import Object, Ref, annotations_of, ref_of
+from .._records import record
 from .kinds import defined_by
 from .marks import APPLIED_DIGEST, PART_OF
 from .occupancy import occupants
@@ -38,7 +39,7 @@ def _finalizers(obj: Object | None) -> list[str]:
     return [name for name in listed if name not in _KUBERNETES_FINALIZERS]
 
 
-@dataclass(frozen=True)
+@record
 class AwaitFinalizers(Watch):
     targets: tuple[Ref, ...]
     is_barrier: bool

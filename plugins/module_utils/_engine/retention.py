@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from .._checks import Problem
@@ -13,6 +12,7 @@ from .._errors import Forbidden
 from .._formats.merge import dig
 from .._kube.cluster import Cluster
 from .._kube.objects import Object, Ref, annotations_of, labels_of
+from .._records import record
 from . import fields
 from .field_trees import children, tree_of
 from .ordering import is_built_in
@@ -29,7 +29,7 @@ KEEP_MARKS = {
 _BY_HAND = "If it should go, delete it with kubectl."
 
 
-@dataclass(frozen=True)
+@record
 class Kept:
     problem: Problem
     # Then each run says so again, and `prune_data` can still delete it.

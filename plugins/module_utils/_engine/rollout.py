@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from .._formats.merge import dig
 from .._kube.cluster import Cluster
 from .._kube.objects import Object, annotations_of, condition_of, labels_of
+from .._records import record
 
 WORKLOAD_KINDS = ("DaemonSet", "Deployment", "StatefulSet")
 _CANNOT_START = ("ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError")
@@ -56,7 +56,7 @@ def is_held_up(workload: Object, pods_on_down_nodes: int) -> bool:
     return bool(pods_on_down_nodes >= budget)
 
 
-@dataclass(frozen=True)
+@record
 class Pod:
     name: str
     node: str | None

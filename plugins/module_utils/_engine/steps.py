@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import Enum
 from typing import Any, Literal, Union
 
 from .._kube.cluster import Cluster
 from .._kube.objects import Object, Ref
+from .._records import record
 
 # `update` is a merge patch of the fields that change, and `apply` a server-side apply.
 Verb = Literal["create", "update", "apply", "delete"]
@@ -34,7 +35,7 @@ class Phase(Enum):
     VERIFY = "verify"
 
 
-@dataclass(frozen=True)
+@record
 class Write:
     """One request."""
 
@@ -64,7 +65,7 @@ class Write:
         return self.predicted or self.after
 
 
-@dataclass(frozen=True)
+@record
 class Preview:
     """One change, for a reader. `before` and `after` are its diff."""
 
@@ -123,21 +124,21 @@ class Operation(ABC):
         return [self, *(replace(write, made_by=self) for write in writes)]
 
 
-@dataclass(frozen=True)
+@record
 class Barrier:
     """The later steps would hurt the old pods of these workloads. So this is waited for even with `wait: false`."""
 
     workloads: tuple[Ref, ...]
 
 
-@dataclass(frozen=True)
+@record
 class AwaitRollout:
     """The last wait, on which no step depends."""
 
     workloads: tuple[Ref, ...]
 
 
-@dataclass(frozen=True)
+@record
 class AwaitKinds:
     """Until the server serves these (apiVersion, kind) pairs, which means that their CRDs are established."""
 
@@ -157,7 +158,7 @@ class Watch(ABC):
         """What is still lacking, read anew through `cluster.client`, or None. It may raise RolloutFailed."""
 
 
-@dataclass(frozen=True)
+@record
 class Bypass:
     """The way past a webhook of the plan's own set, which is taken only if a dry run finds that it is down."""
 

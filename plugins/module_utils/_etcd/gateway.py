@@ -10,10 +10,10 @@ import re
 import ssl
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from .._errors import CredentialError, PostbootError, Unreachable
+from .._records import record
 from .certificates import is_only_for_servers
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ class Connection:
             )
 
 
-@dataclass(frozen=True)
+@record
 class Gateway:
     """The way to one member."""
 

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from .._declaration import option
 from .._options import CommonOptions
+from .._records import record, secret_record
 
 
-@dataclass(frozen=True)
+@record
 class CaSecret:
     name: str = option("str", required=True)
     namespace: str | None = option("str")
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class EtcdOptions(CommonOptions):
     etcd_endpoints: list[str] | None = option("list", elements="str")
     etcd_ca_cert: str | None = option("str")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from .._errors import InputError
+from .._records import record
 from .versions import Version, find_version
 
 _HOST = r"(?:[A-Za-z0-9](?:[A-Za-z0-9.-]*[A-Za-z0-9])?|\[[0-9A-Fa-f:]+\])(?::[0-9]+)?"
@@ -19,7 +20,7 @@ _REFERENCE = re.compile(
 _MAX_NAME_LENGTH = 255
 
 
-@dataclass(frozen=True)
+@record
 class Image:
     """`repository` is all that stands before the last slash, as in kubeadm's `imageRepository`."""
 

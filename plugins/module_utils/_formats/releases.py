@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 
 from .._errors import InputError
+from .._records import record
 from .versions import Version
 
 REGISTRY = "registry.k8s.io"
 OLD_REGISTRY = "k8s.gcr.io"
 
 
-@dataclass(frozen=True)
+@record
 class Release:
     """The defaults of one minor's kubeadm. Its patch releases sometimes move to a newer etcd."""
 

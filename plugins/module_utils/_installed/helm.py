@@ -6,7 +6,7 @@ import base64
 import gzip
 import json
 import zlib
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime, timezone
 from typing import Any
 
@@ -15,12 +15,13 @@ from .._formats.merge import dig
 from .._formats.versions import Version, find_version
 from .._kube.cluster import Cluster
 from .._kube.objects import Object, annotations_of, labels_of, ref_of
+from .._records import record
 
 NAME_ANNOTATION = "meta.helm.sh/release-name"
 NAMESPACE_ANNOTATION = "meta.helm.sh/release-namespace"
 
 
-@dataclass(frozen=True)
+@record
 class ReleaseName:
     name: str
     namespace: str
@@ -29,7 +30,7 @@ class ReleaseName:
         return f"{self.namespace}/{self.name}"
 
 
-@dataclass(frozen=True)
+@record
 class Revision:
     number: int
     status: str
@@ -55,7 +56,7 @@ class Revision:
         return self.status.startswith("pending-") or self.status == "uninstalling"
 
 
-@dataclass(frozen=True)
+@record
 class Release:
     name: ReleaseName
     last: Revision

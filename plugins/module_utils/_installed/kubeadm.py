@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from .._errors import InputError
@@ -11,6 +10,7 @@ from .._formats.merge import dig
 from .._formats.versions import Version, find_version
 from .._kube.cluster import Cluster
 from .._kube.objects import KUBE_SYSTEM, Object, labels_of, ref
+from .._records import record
 
 KUBEADM_CONFIG = ref("ConfigMap", "kubeadm-config")
 GROUP = "kubeadm.k8s.io"
@@ -18,7 +18,7 @@ _STATIC_PODS = ("kube-apiserver", "kube-controller-manager", "kube-scheduler", "
 Document = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@record
 class Stored:
     configmap: Object
     document: Document

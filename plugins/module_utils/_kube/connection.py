@@ -2,32 +2,32 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from .._declaration import option
 from .._errors import InputError
+from .._records import record, secret_record
 
 OnUnreachable = Literal["fail", "skip"]
 # Without one of these, a task goes to the current context of the default kubeconfig.
 NAMING_A_CLUSTER = ("kubeconfig", "context", "host", "kubeconfig_secret", "in_cluster")
 
 
-@dataclass(frozen=True)
+@record
 class KubeconfigSecret:
     name: str = option("str", required=True)
     namespace: str = option("str", default="default")
     key: str | None = option("str", no_log=False)
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class ProxyHeaders:
     proxy_basic_auth: str | None = option("str", no_log=True)
     basic_auth: str | None = option("str", no_log=True)
     user_agent: str | None = option("str")
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class Connection:
     kubeconfig: Any = option("raw")
     context: str | None = option("str")

@@ -10,12 +10,13 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime
 from typing import Any
 
 from .._errors import CredentialError
 from .._formats.merge import dig
+from .._records import record
 from .._redaction import Redactor
 from . import official
 from .endpoint import Endpoint
@@ -28,7 +29,7 @@ _RENEW_EARLY = 10
 _TOKEN_FILE_LIFE = 60
 
 
-@dataclass(frozen=True)
+@record
 class Identity:
     authorization: str | None = field(default=None, repr=False)
     cert: str | None = field(default=None, repr=False)

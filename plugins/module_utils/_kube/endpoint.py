@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import base64
 import os
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from .._declaration import argument_spec
 from .._errors import CredentialError
 from .._formats.values import as_boolean, server_url
+from .._records import record
 from . import kubeconfig
 from .connection import Connection, ProxyHeaders
 from .kubeconfig import Selection, UserHome, read_pem
@@ -22,7 +23,7 @@ _FROM_ENVIRONMENT = (
 _SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount"
 
 
-@dataclass(frozen=True)
+@record
 class Endpoint:
     """`cluster` and `user` are in a kubeconfig's spelling."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 from urllib.parse import urlsplit
 
 from .._errors import InputError
 from .._formats.values import some
+from .._records import record
 from .client import Client
 from .kubeconfig import Kubeconfig
 from .objects import BUILT_IN, Object, labels_of
@@ -18,7 +18,7 @@ _CLUSTER_API_LABEL = "cluster.x-k8s.io/cluster-name"
 _KIT_SUFFIX = "-kube-admin-config"
 
 
-@dataclass(frozen=True)
+@record
 class Found:
     host_name: str
     # What users may group by.

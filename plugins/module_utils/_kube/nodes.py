@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
 from .._formats.merge import dig
+from .._records import record
 from .objects import Object, annotations_of, condition_of, labels_of
 
 CONTROL_PLANE_LABELS = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 _NO_NETWORK = re.compile(r"NetworkReady=false|network ?plugin|cni", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@record
 class Node:
     name: str
     labels: dict[str, str]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._formats.merge import dig
+from .._records import record
 
 Object = dict[str, Any]
 KUBE_SYSTEM = "kube-system"
@@ -45,7 +46,7 @@ def group_of(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
 
-@dataclass(frozen=True)
+@record
 class Resource:
     """Where the API server keeps one kind."""
 

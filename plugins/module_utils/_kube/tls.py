@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ssl
 import tempfile
-from dataclasses import dataclass
 
 from .._errors import CredentialError
+from .._records import secret_record
 
 # ssl.VERIFY_X509_PARTIAL_CHAIN, which has that name from Python 3.10.
 _PARTIAL_CHAIN = 0x80000
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class Trust:
     """How a server is verified, and the certificate that we show it."""
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
 from typing import Any
+
+from .._records import record
 
 USER_AGENT = "postboot.k8s"
 PARALLEL_REQUESTS = 6
 
 
-@dataclass(frozen=True)
+@record
 class Reply:
     status: int
     data: bytes

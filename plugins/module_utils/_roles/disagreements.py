@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from .._checks import Check
@@ -19,11 +18,12 @@ from .._formats.images import parse_image
 from .._formats.merge import dig
 from .._formats.ranges import parse_ranges
 from .._formats.values import as_boolean
+from .._records import record
 
 Pairs = Iterator[tuple[str, str]]
 
 
-@dataclass(frozen=True)
+@record
 class _Parts:
     kubeadm: KubeadmOptions | None
     kube_proxy: KubeProxyOptions | None

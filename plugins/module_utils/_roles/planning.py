@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from .. import _results
@@ -18,6 +18,7 @@ from .._formats.versions import parse_kubernetes_version, parse_version
 from .._kube.forecast import Forecast
 from .._module import Interface
 from .._options import CommonOptions
+from .._records import secret_record
 from .._redaction import Redactor
 from .._results import Result
 from .._runner import Mode, Report, Runner, validate
@@ -28,7 +29,7 @@ from .upgrade import UPGRADE
 ROLES = {role.name: role for role in (POST_BOOTSTRAP, UPGRADE)}
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class RolePlanOptions(CommonOptions):
     role: str = option("str", choices=ROLES, required=True)
     # By step, the whole options of each task that the role's variables declare.

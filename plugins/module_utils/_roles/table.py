@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from .._declaration import Arguments
 from .._module import Module
+from .._records import record
 from .._results import Result
 
 # A role's variables, without their prefix.
 Variables = Mapping[str, Any]
 
 
-@dataclass(frozen=True)
+@record
 class Call:
     """One task of a step. The step `addons` has one for each add-on."""
 
@@ -28,7 +28,7 @@ class Call:
 Calls = Mapping[str, Sequence[Call]]
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     # Its name in the role's parts.yml.
     name: str
@@ -46,7 +46,7 @@ class Step:
     way_out: str = ""
 
 
-@dataclass(frozen=True)
+@record
 class Role:
     name: str
     steps: Sequence[Step]

@@ -2,29 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from .._declaration import option
 from .._options import CommonOptions
+from .._records import record, secret_record
 
 ForeignFields = Literal["keep", "remove"]
 
 
-@dataclass(frozen=True)
+@record
 class IgnoredFields:
     target: dict[str, Any] = option("dict", required=True)
     paths: list[str] = option("list", elements="str", required=True)
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class GitSource:
     repo: str = option("str", required=True)
     ref: str = option("str", default="HEAD")
     path: str = option("str", default=".")
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class DownloadOptions(CommonOptions):
     src: Any = option("raw")
     remote_src: bool = option("bool", default=False)
@@ -43,7 +43,7 @@ class DownloadOptions(CommonOptions):
     unlogged = ("definition", "helm_values", "patches")
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class ManifestOptions(DownloadOptions):
     git: GitSource | None = option("dict", of=GitSource)
     definition: Any = option("raw")

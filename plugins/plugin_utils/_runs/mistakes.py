@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache
 from typing import Any
@@ -15,13 +14,14 @@ from ...module_utils._checks import Check, Problem, Strength, Verdict
 from ...module_utils._errors import InputError
 from ...module_utils._formats.values import did_you_mean, some
 from ...module_utils._kube.connection import NAMING_A_CLUSTER
+from ...module_utils._records import record
 
 _CONNECTION = "postboot_connection"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _DEFAULT_CLUSTER = "The run would go to the current context of the default kubeconfig."
 
 
-@dataclass(frozen=True)
+@record
 class Situation:
     role: str
     variables: Mapping[str, Any]

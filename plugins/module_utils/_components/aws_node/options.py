@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ..._declaration import option
 from ..._options import Presence, version_option
+from ..._records import secret_record
 from ..._sources.options import DownloadOptions
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class EniConfig:
     name: str = option("str", required=True, aliases=["availability_zone"])
     subnet: str = option("str", required=True)
     security_groups: list[str] | None = option("list", elements="str")
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class AwsNodeOptions(DownloadOptions):
     state: Presence = option("str", choices=Presence, default="present")
     eni_configs: list[EniConfig] | None = option("list", of=EniConfig)

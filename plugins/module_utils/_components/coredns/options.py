@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from ..._declaration import option
 from ..._options import CommonOptions, Presence, version_option
+from ..._records import secret_record
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class CoreDnsOptions(CommonOptions):
     state: Presence | None = option("str", choices=Presence)
     version: Any = version_option()

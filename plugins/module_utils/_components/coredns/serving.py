@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 from ..._checks import Check, Problem, Strength
 from ..._engine.plan import Plan
@@ -27,13 +26,14 @@ from ..._installed.coredns import (
 from ..._installed.kubeadm import read_stored
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, Ref, pod_spec_of, ref_of
+from ..._records import record
 
 DEFAULT_ZONE = "cluster.local"
 _OWN_POD = ("127.0.0.1", "127.0.0.53", "::1", "0.0.0.0")
 _PORT_FLAGS = ("dns.port", "p")
 
 
-@dataclass(frozen=True)
+@record
 class Setup:
     """CoreDNS, as it is or as a plan leaves it."""
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from ..._declaration import option
 from ..._options import CommonOptions
+from ..._records import secret_record
 
 State = Literal["drained", "released"]
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class DrainOptions(CommonOptions):
     name: str = option("str", required=True)
     state: State = option("str", choices=State, default="drained")

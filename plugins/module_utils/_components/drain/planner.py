@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
 
 from ..._checks import Check
 from ..._engine.eviction import Eviction
@@ -14,11 +13,12 @@ from ..._formats.values import did_you_mean, label_value, object_name, some
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, ref, ref_of
 from ..._module import Module
+from ..._records import record
 from . import cordon, pods
 from .options import DrainOptions
 
 
-@dataclass(frozen=True)
+@record
 class _Emptied(Watch):
     node: str
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import importlib
 import os
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from ..._errors import ApiError, ClusterError, CredentialError, InputError, Unreachable
 from ..._formats import goyaml
 from ..._formats.merge import dig
 from ..._kube.objects import KUBE_SYSTEM
+from ..._records import record
 from .options import EksCluster
 
 Values = dict[str, Any]
@@ -28,7 +29,7 @@ def library(name: str) -> Any:
         ) from None
 
 
-@dataclass(frozen=True)
+@record
 class Release:
     """All that an update replaces."""
 
@@ -36,7 +37,7 @@ class Release:
     values: Values
 
 
-@dataclass(frozen=True)
+@record
 class Addon:
     name: str
     release: Release
@@ -50,7 +51,7 @@ class Addon:
         return self.status in ("CREATING", "UPDATING", "DELETING")
 
 
-@dataclass(frozen=True)
+@record
 class Offer:
     version: str
     is_default: bool

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import json
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal
 
 from ..._engine.steps import Operation, Preview
 from ..._errors import ClusterError, RolloutFailed
 from ..._formats import goyaml
 from ..._kube.objects import Ref
+from ..._records import record
 from .api import Addon, Eks, Release
 
 # What EKS does with fields that someone has edited in the cluster.
@@ -34,7 +35,7 @@ def _request(release: Release, conflicts: Conflicts, role: str | None = None) ->
     return {**request, "serviceAccountRoleArn": role} if role else request
 
 
-@dataclass(frozen=True)
+@record
 class CreateAddon(Operation):
     name: str
     release: Release
@@ -54,7 +55,7 @@ class CreateAddon(Operation):
         raise ClusterError(f"The new EKS add-on {self.name} stays. To remove it, use `state: absent`.")
 
 
-@dataclass(frozen=True)
+@record
 class UpdateAddon(Operation):
     live: Addon
     release: Release
@@ -119,7 +120,7 @@ class UpdateAddon(Operation):
         self.sent.append(reply["update"]["id"])
 
 
-@dataclass(frozen=True)
+@record
 class DeleteAddon(Operation):
     """Its objects stay. The plan's later steps delete them, with the checks and exceptions of any other removal."""
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ..._engine.field_trees import KeyPath, Tree, children, has_path, tree_of
 from ..._engine.fields import entries_of
 from ..._kube.objects import Object
+from ..._records import record
 
 EKS_MANAGER = "eks"
 REPLICAS = ("f:spec", "f:replicas")
 _NOT_SETTINGS = ("f:metadata", "f:status")
 
 
-@dataclass(frozen=True)
+@record
 class Edit:
     manager: str
     field: KeyPath

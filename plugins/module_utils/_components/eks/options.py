@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any, Literal
 
 from ..._declaration import option
 from ..._errors import InputError
 from ..._formats.merge import dig
 from ..._options import CommonOptions
+from ..._records import secret_record
 from ..aws_node.options import AwsNodeOptions
 from ..coredns.options import CoreDnsOptions
 from ..kube_proxy.options import KubeProxyOptions
@@ -17,7 +18,7 @@ from ..kube_proxy.options import KubeProxyOptions
 Manager = Literal["postboot", "eks"]
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class EksCluster:
     cluster: str = option("str", required=True)
     region: str | None = option("str")
@@ -25,7 +26,7 @@ class EksCluster:
     endpoint_url: str | None = option("str")
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class OwnerOptions(CommonOptions):
     managed_by: Manager = option("str", choices=Manager, default="postboot")
     eks: EksCluster | None = option("dict", of=EksCluster)
@@ -63,7 +64,7 @@ class OwnerOptions(CommonOptions):
                 raise InputError(f"Set `configuration_values.{path}` with the option `{name}`, which checks it.")
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class OwnedAwsNodeOptions(OwnerOptions, AwsNodeOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -73,14 +74,14 @@ class OwnedAwsNodeOptions(OwnerOptions, AwsNodeOptions):
         self.check_expressible(expressible, {"env": "env", "init.env": "env"})
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class OwnedKubeProxyOptions(OwnerOptions, KubeProxyOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.check_expressible(("mode", "config"), {"mode": "mode", "ipvs": "config"})
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class OwnedCoreDnsOptions(OwnerOptions, CoreDnsOptions):
     def __post_init__(self) -> None:
         super().__post_init__()

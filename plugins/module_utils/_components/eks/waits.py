@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ..._engine.journal import Journal
 from ..._engine.plan import Plan
@@ -13,12 +13,13 @@ from ..._formats.merge import dig, same
 from ..._formats.values import some
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, Ref, ref_of
+from ..._records import record
 from .api import Eks
 from .changes import UpdateAddon
 from .wishes import Wish
 
 
-@dataclass(frozen=True)
+@record
 class AwaitUpdate(Watch):
     update: UpdateAddon
     is_barrier: bool = False
@@ -28,7 +29,7 @@ class AwaitUpdate(Watch):
         return self.update.progress()
 
 
-@dataclass(frozen=True)
+@record
 class AwaitAddon(Watch):
     """For work that has no update of ours to ask. DEGRADED ends it too: CoreDNS stays so until nodes join."""
 
@@ -48,7 +49,7 @@ class AwaitAddon(Watch):
         return f"the EKS add-on {self.name} is {addon.status}" if addon.is_busy or self.is_leaving else None
 
 
-@dataclass(frozen=True)
+@record
 class AwaitKind(Watch):
     """Of an add-on that EKS is creating. It may become ACTIVE only once objects of that kind exist."""
 
@@ -65,7 +66,7 @@ class AwaitKind(Watch):
         return f"the EKS add-on {self.creation.name} has not defined the kind {self.kind}"
 
 
-@dataclass(frozen=True)
+@record
 class ConfirmRestart(Watch):
     """AWS does not say that an update replaces the pods when it changes only their ConfigMap."""
 
@@ -82,7 +83,7 @@ class ConfirmRestart(Watch):
         return None
 
 
-@dataclass(frozen=True)
+@record
 class ConfirmWishes(Watch):
     """EKS also reports success where it has kept an old value."""
 
@@ -96,7 +97,7 @@ class ConfirmWishes(Watch):
         return f"EKS has stored the add-on {self.name}, but has not changed {some(unmet)}" if unmet else None
 
 
-@dataclass(frozen=True)
+@record
 class AwaitPods(Watch):
     """The usual wait for a rollout, from the workload as EKS has left it, and not as the plan saw it."""
 

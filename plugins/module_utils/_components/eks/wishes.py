@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from ..._checks import Problem
 from ..._engine.field_trees import KeyPath, value_at
@@ -17,6 +16,7 @@ from ..._formats.quantities import quantity
 from ..._formats.values import some
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, Ref
+from ..._records import record
 from .api import Values
 from .edits import container_field, editors, edits_in
 from .versions import order
@@ -24,7 +24,7 @@ from .versions import order
 _POD_FIELDS = ("tolerations", "affinity", "nodeSelector")
 
 
-@dataclass(frozen=True)
+@record
 class Wish:
     title: str
     target: Ref

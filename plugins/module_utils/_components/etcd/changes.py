@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ..._engine.steps import Operation, Preview
 from ..._errors import ClusterError, PostbootError, Unreachable
 from ..._etcd.gateway import Connection, EtcdError, Gateway
 from ..._formats import goyaml
+from ..._records import record
 
 _PAUSE = 0.25
 # etcd refuses to shrink until its members have been connected for five seconds.
@@ -18,7 +19,7 @@ _UNSETTLED = "unhealthy cluster"
 _REFUSALS = (_UNSETTLED, "not enough started members", "not leader", "bad leader transferee", "permission denied")
 
 
-@dataclass(frozen=True)
+@record
 class RemoveMember(Operation):
     id: int
     name: str
@@ -43,14 +44,14 @@ class RemoveMember(Operation):
         raise ClusterError(f"etcd never takes the removed member {self.label} back. Reset its node, and join it again.")
 
 
-@dataclass(frozen=True)
+@record
 class Voter:
     id: int
     label: str
     gateway: Gateway = field(compare=False, repr=False)
 
 
-@dataclass(frozen=True)
+@record
 class MoveLeadership(Operation):
     leader: Voter
     successor: Voter

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._etcd.gateway import Answer, Gateway
+from ..._records import record
 
 _ALARM = re.compile(r"memberID:(\d+)\s+alarm:(\w+)")
 
@@ -42,7 +43,7 @@ class Report:
         return {int(entry["ID"]) for entry in self.members or []}
 
 
-@dataclass(frozen=True)
+@record
 class Member:
     id: int
     # Empty until the member has started once.
@@ -71,7 +72,7 @@ class Member:
         return " ".join([*(f"It raises the alarm {alarm}." for alarm in self.alarms), *self.errors])
 
 
-@dataclass(frozen=True)
+@record
 class Membership:
     cluster_id: int
     members: tuple[Member, ...]

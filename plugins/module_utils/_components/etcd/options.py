@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from ..._declaration import option
 from ..._etcd.options import EtcdOptions
+from ..._records import secret_record
 
 MemberState = Literal["absent", "leader", "follower", "pruned"]
 SELECTORS = ("name", "id", "peer_url")
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class MemberOptions(EtcdOptions):
     state: MemberState = option("str", choices=MemberState, required=True)
     name: str | None = option("str")

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from ..._errors import InputError
 from ..._formats.values import server_url
+from ..._records import record
 from .membership import Member
 from .options import SELECTORS, MemberOptions
 
 
-@dataclass(frozen=True)
+@record
 class Selector:
     option: str
     value: str

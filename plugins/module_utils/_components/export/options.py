@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ..._declaration import option
 from ..._options import CommonOptions
+from ..._records import secret_record
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class ExportOptions(CommonOptions):
     mirror: str | None = option("str")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any
 
@@ -12,12 +11,13 @@ from ..._etcd.certificates import load_certificates
 from ..._kube.cluster import Cluster
 from ..._kube.credentials import read_pem
 from ..._kube.objects import ref_of
+from ..._records import record
 from ..kubeadm import served
 from ..kubeadm.mirror_pods import running
 from .looking import Gaps
 
 
-@dataclass(frozen=True)
+@record
 class Certificate:
     # api_server, ca or client
     kind: str

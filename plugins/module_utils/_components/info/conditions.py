@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 
 from ..._formats.merge import dig
 from ..._formats.values import some
 from ..._kube.nodes import Node
 from ..._kube.objects import Object, condition_of
+from ..._records import record
 from ..etcd.membership import Membership
 
 POD_CONDITIONS = {
@@ -22,7 +22,7 @@ COMPONENTS, ETCD_CLUSTER = "ControlPlaneComponentsHealthy", "EtcdClusterHealthy"
 NOTHING_TO_JUDGE, MEMBER_UNHEALTHY = "NoControlPlaneNodes", "EtcdMemberUnhealthy"
 
 
-@dataclass(frozen=True)
+@record
 class Condition:
     # "True", "False" or "Unknown"
     status: str

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from ..._installed.kubeadm import KUBEADM_CONFIG, is_external, mirror_pods, read_stored
 from ..._kube.cluster import Cluster
 from ..._kube.nodes import Node
 from ..._kube.objects import Object, labels_of
+from ..._records import record
 from ..etcd.membership import Membership
 from .conditions import (
     COMPONENTS,
@@ -28,7 +29,7 @@ from .looking import Gaps
 _ETCD_POD = POD_CONDITIONS["etcd"]
 
 
-@dataclass(frozen=True)
+@record
 class Health:
     cluster: dict[str, Condition]
     nodes: dict[str, dict[str, Condition]]

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from ..._declaration import option
 from ..._options import CommonOptions, Presence, version_option
+from ..._records import secret_record
 
 Mode = Literal["iptables", "ipvs", "nftables", ""]
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class KubeProxyOptions(CommonOptions):
     state: Presence | None = option("str", choices=Presence)
     version: Any = version_option()

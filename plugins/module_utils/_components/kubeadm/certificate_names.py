@@ -5,7 +5,6 @@ from __future__ import annotations
 import ipaddress
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 from ..._configuration import syntax
 from ..._errors import ApiError, ClusterError, Unreachable
@@ -13,6 +12,7 @@ from ..._formats.merge import dig
 from ..._formats.values import some
 from ..._installed.kubeadm import Document
 from ..._kube.cluster import Cluster
+from ..._records import record
 from . import commands, served
 from .mirror_pods import StaticPod, api_endpoints, running
 
@@ -20,7 +20,7 @@ _SERVICE = "kubernetes.default.svc"
 _ALWAYS = {"kubernetes", "kubernetes.default", _SERVICE, "localhost", "127.0.0.1", "::1"}
 
 
-@dataclass(frozen=True)
+@record
 class Certificate:
     # As kubeadm calls it.
     name: str
@@ -41,7 +41,7 @@ ETCD_PEER = Certificate("etcd-peer", "etcd", ("etcd", "local", "peerCertSANs"))
 CERTIFICATES = (API_SERVER, ETCD_SERVER, ETCD_PEER)
 
 
-@dataclass(frozen=True)
+@record
 class Reading:
     node: str
     missing: list[str]

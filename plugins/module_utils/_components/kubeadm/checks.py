@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ..._checks import Problem
 from ..._formats.merge import dig
@@ -11,9 +10,10 @@ from ..._formats.versions import Version
 from ..._installed.kubeadm import Document
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Ref, ref
+from ..._records import record
 
 
-@dataclass(frozen=True)
+@record
 class Addon:
     # Its section in the ClusterConfiguration.
     field: str

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ..._checks import Check, Problem, Strength
 from ..._engine.plan import Plan
 from ..._formats.merge import dig
 from ..._installed.kubeadm import Document
 from ..._kube.cluster import Cluster
+from ..._records import record
 from .conversion import COMPONENTS, arguments_of
 from .mirror_pods import StaticPod, running
 
 _SECTIONS = {program: path for path, program in COMPONENTS.items()}
 
 
-@dataclass(frozen=True)
+@record
 class Foundation:
     field: str
     default: str

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +9,12 @@ from ..._configuration.syntax import host_and_port
 from ..._installed.kubeadm import mirror_pods
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, annotations_of, container_of
+from ..._records import secret_record
 
 _ENDPOINT = "kubeadm.kubernetes.io/kube-apiserver.advertise-address.endpoint"
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class StaticPod:
     program: str
     pod: Object

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..._declaration import option
 from ..._options import CommonOptions, version_option
+from ..._records import secret_record
 
 PathType = Literal["DirectoryOrCreate", "Directory", "FileOrCreate", "File", "Socket", "CharDevice", "BlockDevice"]
 Strategy = Literal["merge", "replace"]
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class Volume:
     name: str = option("str", required=True)
     host_path: str = option("str", required=True, aliases=["hostPath"])
@@ -21,34 +21,34 @@ class Volume:
     path_type: PathType | None = option("str", aliases=["pathType"], choices=PathType)
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class Process:
     extra_args: dict[str, Any] | None = option("dict")
     extra_envs: Any = option("raw")
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class Component(Process):
     extra_volumes: list[Volume] | None = option("list", of=Volume)
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class ApiServer(Component):
     cert_sans: list[str] | None = option("list", elements="str")
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class ImageChoice:
     image_repository: str | None = option("str")
     image_tag: Any = version_option()
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class Etcd(Process, ImageChoice):
     pass
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class KubeadmOptions(CommonOptions):
     kubernetes_version: Any = version_option()
     image_repository: str | None = option("str")

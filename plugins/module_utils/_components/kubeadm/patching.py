@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from ..._engine.plan import Plan
 from ..._engine.revisions import REVISION
@@ -20,6 +20,7 @@ from ..._formats.patches.undo import Record, undo
 from ..._formats.values import some
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, Ref, annotations_of, new_object, ref, ref_of
+from ..._records import record
 
 # By object. It has several, the oldest first, from the first write of a run until all objects are written.
 Records = dict[str, list[Record]]
@@ -29,15 +30,15 @@ _RECORDS_KEY = "undo"
 _COUNTERS = (REVISION, "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation")
 
 
-@dataclass(frozen=True)
+@record
 class Remembered:
     config_map: Object | None = None
     patches: list[Patch] = field(default_factory=list)
     records: Records = field(default_factory=dict)
 
     def unpatched(self, live: Object) -> Object:
-        for record in reversed(self.records.get(str(ref_of(live)), [])):
-            live = undo(live, record)
+        for entry in reversed(self.records.get(str(ref_of(live)), [])):
+            live = undo(live, entry)
         return live
 
 
@@ -104,8 +105,8 @@ class Patching:
         target = ref_of(obj)
         history = self._last.records.get(str(target)) or [{}]
         # After a run that died, the object may be in the state of any of these. An undo skips what is not there.
-        for record in reversed(history[1:]):
-            obj = undo(obj, record)
+        for entry in reversed(history[1:]):
+            obj = undo(obj, entry)
         patched, self._records[target] = self._repatch(obj, history[0])
         return patched
 
@@ -217,9 +218,9 @@ class Patching:
 
 def _joined(earlier: Records, later: Records) -> Records:
     joined = {name: list(history) for name, history in earlier.items()}
-    for name, (record,) in later.items():
-        if not same(joined.setdefault(name, [])[-1:], [record]):
-            joined[name].append(record)
+    for name, (entry,) in later.items():
+        if not same(joined.setdefault(name, [])[-1:], [entry]):
+            joined[name].append(entry)
     return joined
 
 

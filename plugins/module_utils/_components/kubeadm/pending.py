@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ..._engine.plan import Plan
 from ..._formats.merge import dig
 from ..._formats.values import some
 from ..._installed.kubeadm import Document
 from ..._kube.cluster import Cluster
+from ..._records import secret_record
 from . import certificate_names, static_pods
 from .certificate_names import API_SERVER, CERTIFICATES, Certificate
 from .conversion import Path, arguments_of
@@ -18,7 +17,7 @@ from .options import KubeadmOptions
 _OPTIONS = {"extraArgs": "extra_args", "extraVolumes": "extra_volumes", "extraEnvs": "extra_envs"}
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class Task:
     """What a task takes away is known on every run from its options, even once nothing is left to store."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from ..._formats.images import parse_image
 from ..._formats.merge import dig
@@ -13,6 +12,7 @@ from ..._formats.versions import find_version
 from ..._installed.kubeadm import Document
 from ..._kube.cluster import Cluster
 from ..._kube.objects import env_of
+from ..._records import record
 from . import commands
 from .conversion import COMPONENTS, Path, arguments_of
 from .foundations import FOUNDATIONS, lost_by
@@ -62,7 +62,7 @@ IsRemoved = Callable[[Path, str, str], bool]
 _SPELLING = {"extraArgs": "--{}", "extraVolumes": "the volume {}", "extraEnvs": "the variable {}"}
 
 
-@dataclass(frozen=True)
+@record
 class NodeDrift:
     node: str
     differences: list[str]
@@ -73,7 +73,7 @@ class NodeDrift:
         return f"{'; '.join(self.differences)}. {self.remedy}"
 
 
-@dataclass(frozen=True)
+@record
 class _Comparison:
     pod: StaticPod
     differences: list[str]

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from ..._declaration import option
 from ..._options import CommonOptions, version_option
+from ..._records import secret_record
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class KubeletOptions(CommonOptions):
     kubernetes_version: Any = version_option()
     config: dict[str, Any] | None = option("dict")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from ..._checks import Problem
@@ -18,6 +17,7 @@ from ..._kube.client import path_of
 from ..._kube.cluster import Cluster
 from ..._kube.objects import BUILT_IN, Object, condition_of
 from ..._kube.parallel import in_parallel
+from ..._records import record
 from ..kubeadm import commands
 from .defaults import UNKNOWN, defaults
 from .settings import Document
@@ -33,7 +33,7 @@ _NEED_A_DRAIN = (*_STATE_FILES, "cgroupDriver", "topologyManagerPolicy")
 _NOT_COMPARABLE = ("apiVersion", "kind", "containerRuntimeEndpoint", "logging", "resolvConf", "staticPodURLHeader")
 
 
-@dataclass(frozen=True)
+@record
 class Reading:
     node: str
     # The fields that differ, or None where the kubelet could not be asked.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 from ..._engine.fields import entries_of, is_ours
@@ -16,6 +16,7 @@ from ..._formats.patches.merge_keys import Place
 from ..._installed.networks.network import Agent
 from ..._kube.cluster import Cluster
 from ..._kube.objects import KUBE_SYSTEM, Object, Ref, annotations_of, pod_spec_of, ref_of
+from ..._records import record
 from ..._sources.registries import containers_in
 from ..managed_set import unpatched
 from .differences import Basis, Merger, compare, paths_of
@@ -46,7 +47,7 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Carried:
     """One object's difference. It has no namespace, because a release may move to another one."""
 

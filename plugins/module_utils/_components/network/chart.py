@@ -6,13 +6,13 @@ import io
 import re
 import tarfile
 import zlib
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from ..._errors import InputError
 from ..._formats import goyaml
 from ..._formats.versions import Version, find_version
+from ..._records import record
 from ..._sources.files import File
 
 # helm's own limit.
@@ -20,7 +20,7 @@ _LARGEST = 100 * 2**20
 _ASKED_API = re.compile(r'APIVersions\.Has\s+"([^"]+)/([A-Z]\w*)"')
 
 
-@dataclass(frozen=True)
+@record
 class Chart:
     archive: File
 

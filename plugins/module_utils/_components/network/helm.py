@@ -8,7 +8,6 @@ import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from ..._errors import InputError, Refusal
 from ..._formats.versions import Version
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object
+from ..._records import record
 from ..._sources.documents import objects_in
 from ..._sources.files import File
 from ..._sources.programs import run_program
@@ -26,7 +26,7 @@ from .chart import Chart
 LOWEST_HELM = (3, 14)
 
 
-@dataclass(frozen=True)
+@record
 class Workspace:
     """A private folder for helm's caches and the chart."""
 

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..._declaration import option
 from ..._options import Presence, version_option
+from ..._records import secret_record
 from ..._sources.options import ManifestOptions
 
 PluginName = Literal["calico", "cilium", "flannel", "custom", "none"]
 Manager = Literal["postboot", "helm", "operator"]
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class NetworkOptions(ManifestOptions):
     name: PluginName = option("str", choices=PluginName, required=True)
     state: Presence = option("str", choices=Presence, default="present")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar
 
 from ..._checks import Check
@@ -17,11 +17,12 @@ from ..._installed.networks.found import recognise
 from ..._installed.networks.network import Agent, Network
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, Ref, ref
+from ..._records import record
 from ..._sources.sources import Sources
 from .options import NetworkOptions
 
 
-@dataclass(frozen=True)
+@record
 class Request:
     """What is None or empty here stays as it is installed."""
 

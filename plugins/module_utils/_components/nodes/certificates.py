@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-from dataclasses import dataclass
 
 from ..._checks import Check
 from ..._etcd.certificates import load_certificates
@@ -13,6 +12,7 @@ from ..._installed.kubeadm import Document
 from ..._node import layout
 from ..._node.kubeadm import STAGE
 from ..._node.steps import IssueCertificate, RenewCertificates
+from ..._records import record
 from ..kubeadm.certificate_names import CERTIFICATES, Certificate, added_names
 from ..kubeadm.served import names_in
 from .change import Change
@@ -30,7 +30,7 @@ _READERS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Renewal:
     readers: frozenset[str] = frozenset()
     has_expired: bool = False

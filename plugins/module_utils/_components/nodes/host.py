@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -17,6 +16,7 @@ from ..._formats.versions import Version, find_version, parse_version
 from ..._node import layout
 from ..._node.requests import Question
 from ..._node.survey import Survey
+from ..._records import secret_record
 from ..kubeadm.mirror_pods import StaticPod, api_endpoint_of
 from . import manifests
 
@@ -31,7 +31,7 @@ class Ask(Protocol):
     def __call__(self, request: Question, /, **arguments: Any) -> Any: ...
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class Host:
     ask: Ask
     survey: Survey

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from ..._declaration import option
 from ..._errors import InputError
 from ..._formats.versions import Version, parse_kubernetes_version
 from ..._options import CommonOptions, version_option
+from ..._records import record, secret_record
 
 DrainPolicy = Literal["auto", "always", "never"]
 HandEdits = Literal["keep", "remove"]
 ProxyMode = Literal["iptables", "ipvs", "nftables"]
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class PlacedFile:
     dest: str = option("str", required=True)
     # The action plugin has read `src`, and gives each content in base64.
@@ -24,13 +24,13 @@ class PlacedFile:
     is_vaulted: bool = option("bool", default=False)
 
 
-@dataclass(frozen=True)
+@record
 class DrainSettings:
     force: bool = option("bool", default=False)
     delete_emptydir_data: bool = option("bool", default=False)
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class RolloutOptions(CommonOptions):
     files: list[PlacedFile] = option("list", of=PlacedFile, default=[])
     patches: str | None = option("str")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import time
-from dataclasses import dataclass
 
 from ..._checks import Check
 from ..._configuration.syntax import host_and_port
@@ -23,6 +22,7 @@ from ..._installed.workloads import is_serving
 from ..._kube.cluster import Cluster
 from ..._kube.objects import KUBE_SYSTEM, Object, Ref, annotations_of, new_object, pod_spec_of, ref, ref_of
 from ..._node.gates import Service
+from ..._records import record
 from ..upgrade.checks import proxy_configuration
 from .change import Change
 from .manifests import address
@@ -150,7 +150,7 @@ def cleanup_pod(node: str) -> Ref:
     return ref("Pod", f"postboot-proxy-cleanup-{digest(node)[:10]}")
 
 
-@dataclass(frozen=True)
+@record
 class _Gone(Watch):
     pod: Ref
     uid: str
@@ -161,7 +161,7 @@ class _Gone(Watch):
         return f"{self.pod} is still shutting down" if is_there else None
 
 
-@dataclass(frozen=True)
+@record
 class _Ended(Watch):
     """It reports a failure where the kernel has no IPVS, so the node's rules are what tells of its success."""
 

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..._formats.values import some
+from ..._records import record
 from . import health
 
 # In their order. Ansible runs the waves of a round one after the other, but in an order of its own.
 Round = Literal["first_control_plane", "control_planes", "their_kubelets", "first_worker", "workers"]
 
 
-@dataclass(frozen=True)
+@record
 class Needs:
     """What the check of one node found."""
 

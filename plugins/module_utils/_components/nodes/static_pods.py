@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from ..._checks import Check, Problem
 from ..._errors import ClusterError
@@ -14,6 +14,7 @@ from ..._formats.merge import clone, dig, same, section
 from ..._formats.versions import Version
 from ..._installed.kubeadm import Document
 from ..._node import layout
+from ..._records import secret_record
 from ..kubeadm.foundations import lost_by
 from ..kubeadm.mirror_pods import StaticPod
 from . import manifests, placed_files
@@ -27,7 +28,7 @@ _ETCD_FOLDERS = ("data-dir", "wal-dir")
 ENCRYPTION = "encryption-provider-config"
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class Replacement:
     before: StaticPod
     after: StaticPod

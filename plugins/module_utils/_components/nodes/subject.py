@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from ..._checks import Check
 from ..._engine.plan import Plan
@@ -11,6 +10,7 @@ from ..._formats import goyaml
 from ..._formats.values import some
 from ..._formats.versions import Version
 from ..._installed.kubeadm import GROUP, Document
+from ..._records import record, secret_record
 from .host import Host
 from .merging import Fields, Merged, Path, merge
 from .options import RolloutOptions
@@ -20,7 +20,7 @@ API_VERSION = f"{GROUP}/v1beta4"
 _REMOVE = "`node_rollout_hand_edits: remove`"
 
 
-@dataclass(frozen=True)
+@record
 class Renderings:
     """What the node's kubeadm makes of no configuration, and of the stored one."""
 
@@ -30,7 +30,7 @@ class Renderings:
     present: Fields | None = None
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class Subject:
     host: Host
     options: RolloutOptions

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from ..._engine.steps import Watch
 from ..._formats.merge import dig
 from ..._formats.versions import Version, find_version
 from ..._kube.cluster import Cluster
 from ..._kube.nodes import node_of
 from ..._kube.objects import Ref, condition_of, ref
+from ..._records import record, secret_record
 from . import health, manifests
 from .host import Host
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class PodsShown(Watch):
     """A program can be ready, and yet lock out the kubelet."""
 
@@ -35,7 +34,7 @@ class PodsShown(Watch):
         return None
 
 
-@dataclass(frozen=True)
+@record
 class KubeletReports(Watch):
     """A Node stays Ready for a while after its kubelet has lost the API, so its lease must move too."""
 
@@ -58,7 +57,7 @@ class KubeletReports(Watch):
         return None
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class OthersHealthy(Watch):
     host: Host
     is_barrier = True

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from ..._declaration import option
 from ..._options import CommonOptions, version_option
+from ..._records import secret_record
 from ..eks.options import EksCluster
 
 UpgradePhase = Literal["prepare", "finish"]
 Skippable = Literal["kube_proxy", "coredns"]
 
 
-@dataclass(frozen=True, repr=False)
+@secret_record
 class UpgradeOptions(CommonOptions):
     kubernetes_version: Any = version_option(required=True)
     phase: UpgradePhase = option("str", choices=UpgradePhase, required=True)

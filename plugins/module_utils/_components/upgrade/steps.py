@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from ..._errors import InputError
@@ -11,6 +10,7 @@ from ..._formats.merge import dig, section
 from ..._formats.releases import OLD_REGISTRY, REGISTRY, default_registry, release_of
 from ..._formats.versions import Version, parse_kubernetes_version, parse_version
 from ..._installed.kubeadm import Document
+from ..._records import record
 from ..coredns.image import default_tag, kubeadm_repository
 from .options import UpgradeOptions
 
@@ -18,7 +18,7 @@ Step = dict[str, Any]
 _LOCAL_MODE = "ControlPlaneKubeletLocalMode"
 
 
-@dataclass(frozen=True)
+@record
 class Goal:
     """The role's variables, once they are known to agree."""
 

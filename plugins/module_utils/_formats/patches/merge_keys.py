@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
+
+from ..._records import record
 
 Keys = tuple[str, ...]
 # A list of plain values that merges as a set.
@@ -94,7 +96,7 @@ _KINDS_OF_KUSTOMIZE = {
 _KEY_DEFAULTS = {"protocol": "TCP"}
 
 
-@dataclass(frozen=True)
+@record
 class Place:
     """A field of one kind. The items of a list have the place of the list."""
 

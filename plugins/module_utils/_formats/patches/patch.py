@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Union
 
 from ..._errors import InputError
+from ..._records import record
 from .. import goyaml
 from ..merge import clone, dig, same
 from .json_patch import json_patch, validate_operations
@@ -19,7 +19,7 @@ Body = Union[dict[str, Any], list[Any]]
 _IDENTITY = (("kind",), ("metadata", "name"), ("metadata", "namespace"))
 
 
-@dataclass(frozen=True)
+@record
 class Patch:
     target: Target
     patch: Body

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from difflib import SequenceMatcher
 from typing import Any
 
 from ..._errors import InputError
+from ..._records import record
 from ..merge import dig
 from ..values import did_you_mean
 
 
-@dataclass(frozen=True)
+@record
 class Target:
     """A part that is None matches every object. Names are plain text, not patterns."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from ..._engine.applyset import ApplySet
 from ..._engine.ownership import PART_OF
@@ -12,6 +11,7 @@ from ..._formats.merge import dig
 from ..._formats.versions import Version
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, labels_of, ref_of
+from ..._records import record
 from .calico import CALICO
 from .calico import OPERATOR as CALICO_OPERATOR
 from .cilium import CILIUM
@@ -36,7 +36,7 @@ _KNOWN = (
 _CUSTOM = Network(CUSTOM, "A custom plugin", (), may_replace_kube_proxy=True)
 
 
-@dataclass(frozen=True)
+@record
 class Installed:
     network: Network
     # Its DaemonSet, or the operator that has yet to make one.

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from ..._formats.merge import dig
 from ..._formats.ranges import Range
 from ..._kube.cluster import Cluster
 from ..._kube.objects import KUBE_SYSTEM, Object, container_of, pod_spec_of, ref
+from ..._records import record
 
 API_HOST = "KUBERNETES_SERVICE_HOST"
 
 
-@dataclass(frozen=True)
+@record
 class Agent:
     """A plugin's DaemonSet, its main container and the data of its ConfigMap: live, or in a manifest."""
 
@@ -34,7 +34,7 @@ class Agent:
         return None
 
 
-@dataclass(frozen=True)
+@record
 class Replacement:
     """A network plugin that is set up to do kube-proxy's job."""
 
@@ -44,7 +44,7 @@ class Replacement:
     api_host: str | None
 
 
-@dataclass(frozen=True)
+@record
 class Network:
     name: str
     title: str

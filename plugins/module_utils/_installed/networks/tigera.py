@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from ..._formats.images import Image, parse_image
@@ -12,6 +11,7 @@ from ..._formats.ranges import Range, parse_ranges
 from ..._formats.versions import Version, find_version
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, Ref, condition_of, container_of, ref
+from ..._records import record
 from . import calico
 
 API_VERSION = "operator.tigera.io/v1"
@@ -51,7 +51,7 @@ _CALICO_PATCHES = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Tigera:
     """Any of its parts can be missing, as after an interrupted install."""
 
@@ -74,7 +74,7 @@ class Tigera:
         return calico_version_of(self.operator) or self.running_version
 
 
-@dataclass(frozen=True)
+@record
 class Trouble:
     """Why one of the operator's components is not ready."""
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from ...._checks import Problem
 from ...._formats.values import counted
+from ...._records import record
 from . import coredns, eks, network, running, settings, skew, upgrade
 from .subject import Subject
 
@@ -14,7 +15,7 @@ from .subject import Subject
 ERROR, WARNING, INFO = SEVERITIES = ("error", "warning", "info")
 
 
-@dataclass(frozen=True)
+@record
 class Rule:
     severity: str
     look: Callable[[Subject], Iterable[Problem]]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from ...._checks import Problem
@@ -13,6 +12,7 @@ from ...._formats.releases import Capability
 from ...._formats.values import some
 from ...._formats.versions import Version
 from ...._kube.parallel import in_parallel
+from ...._records import record
 from ...kubeadm.mounted_files import mounted_anyway
 from ...kubeadm.setting_checks import is_empty_leftover
 from ...kubelet.checks import MISMATCHES
@@ -24,7 +24,7 @@ from .subject import Subject
 _MODULES = {"kubeadm": "kubeadm_config", "kubelet": "kubelet_config", "kube-proxy": "kube_proxy_state"}
 
 
-@dataclass(frozen=True)
+@record
 class _Found:
     program: Program
     fault: Fault

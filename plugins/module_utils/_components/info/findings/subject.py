@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from ...._formats.versions import Version
 from ...._installed.kubeadm import Stored, read_stored
 from ...._kube.cluster import Cluster
+from ...._records import record
 from ...etcd.membership import Membership
 from ..certificates import Certificate
 from ..health import Health
@@ -15,7 +15,7 @@ from ..looking import Gaps
 from ..options import InfoOptions
 
 
-@dataclass(frozen=True)
+@record
 class Subject:
     cluster: Cluster
     options: InfoOptions

@@ -8,7 +8,6 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -17,6 +16,7 @@ from ...._installed.helm import ReleaseName
 from ...._kube.cluster import Cluster
 from ...._kube.credentials import Credentials, read_pem
 from ...._kube.endpoint import Endpoint
+from ...._records import record
 from ...._sources.programs import TIMEOUT
 from ..chart import Chart
 from ..helm import workspace
@@ -26,7 +26,7 @@ _IMPERSONATION = ("as", "as-uid", "as-groups", "as-user-extra")
 _UNSET = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "KUBERNETES_MASTER", "KUBERNETES_SERVICE_HOST")
 
 
-@dataclass(frozen=True)
+@record
 class Helm:
     """The program, for one release of one cluster."""
 

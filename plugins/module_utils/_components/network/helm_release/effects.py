@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from ...._engine.diff import content
@@ -12,13 +11,14 @@ from ...._formats.merge import clone, same, section
 from ...._installed.helm import NAME_ANNOTATION, NAMESPACE_ANNOTATION, ReleaseName
 from ...._kube.cluster import Cluster
 from ...._kube.objects import Object, Ref, annotations_of, ref_of
+from ...._records import record
 from ...._sources.documents import objects_in
 from ...._sources.files import File
 from ..chart_fields import FieldPath, three_way, unmet
 from ..cilium_values import is_made_by_chart
 
 
-@dataclass(frozen=True)
+@record
 class Manifest:
     """As Helm sends them: each in its namespace, and marked as the release's."""
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from ...._engine.steps import ChangeAction, Operation, Preview
 from ...._errors import ClusterError, InputError, LeftUnfinished
 from ...._installed.helm import Release, find_release
+from ...._records import record
 from ..chart import Chart
 from .connection import Helm
 
@@ -27,7 +28,7 @@ def dry_run(helm: Helm, chart: Chart, values: dict[str, Any]) -> dict[str, Any]:
     return record
 
 
-@dataclass(frozen=True)
+@record
 class Upgrade(Operation):
     """Also the first install."""
 
@@ -76,7 +77,7 @@ class Upgrade(Operation):
         return ["--force-conflicts"] if is_server_side and self.helm.major >= 4 else []
 
 
-@dataclass(frozen=True)
+@record
 class Uninstall(Operation):
     helm: Helm = field(compare=False, repr=False)
     release: Release

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from ...._errors import InputError
@@ -14,6 +13,7 @@ from ...._formats.values import did_you_mean
 from ...._installed.networks import tigera
 from ...._installed.networks.tigera import DETECTION_FIELDS, ENCAPSULATIONS
 from ...._kube.objects import Object, annotations_of, labels_of
+from ...._records import record
 from ...._sources.registries import clean_registry
 from ..options import NetworkOptions
 
@@ -21,7 +21,7 @@ Spec = dict[str, Any]
 _METHODS = "first-found, kubernetes-internal-ip, interface=, skip-interface=, can-reach= and cidr="
 
 
-@dataclass(frozen=True)
+@record
 class Settings:
     """The options, checked. What is None or empty stays as it is installed."""
 

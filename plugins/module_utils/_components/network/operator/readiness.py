@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ...._engine.rollout import remaining
 from ...._engine.steps import Watch
@@ -12,6 +12,7 @@ from ...._formats.values import some
 from ...._formats.versions import Version
 from ...._installed.networks.tigera import AGENT, INSTALLATION, Tigera, Trouble, troubles
 from ...._kube.cluster import Cluster
+from ...._records import record
 
 # The operator is degraded for a while in most healthy installs. It tries again every 30 s.
 DEGRADED_GRACE = 60
@@ -26,7 +27,7 @@ _REJECTIONS = (
 _POD_FAILURES = ("crash looping", "failed to pull")
 
 
-@dataclass(frozen=True)
+@record
 class AwaitCalico(Watch):
     version: Version
     is_barrier: bool = False

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ...._engine.plan import Plan
 from ...._errors import ClusterError, InputError
@@ -18,6 +18,7 @@ from ...._installed.networks.tigera import (
 )
 from ...._kube.cluster import Cluster
 from ...._kube.objects import Object, container_of, ref_of
+from ...._records import record
 from ...._sources.registries import keep_registry
 from ...._sources.sources import Sources, names_source
 from ...managed_set import unpatched
@@ -28,7 +29,7 @@ _OLDEST = (3, 28)
 _FIRST_WITH_CRDS_APART = (3, 30)
 
 
-@dataclass(frozen=True)
+@record
 class Release:
     version: Version
     # The operator, its permissions and the CRDs.
