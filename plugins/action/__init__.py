@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from functools import cache
 from importlib.machinery import FileFinder, ModuleSpec, SourceFileLoader
 from types import ModuleType
 
 _OURS = tuple(f"ansible_collections.postboot.k8s.plugins.{folder}." for folder in ("module_utils", "plugin_utils"))
 
 
+@cache
+def _finder_in(folder: str) -> FileFinder:
+    return FileFinder(folder, (SourceFileLoader, [".py"]))
+
+
 class _Finder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if path and name.startswith(_OURS):
-            return FileFinder(path[0], (SourceFileLoader, [".py"])).find_spec(name)
+            return _finder_in(path[0]).find_spec(name)
         return None
 
 

@@ -14,7 +14,7 @@ from ansible.playbook.task import Task
 from ..module_utils._errors import InputError, PostbootError, Refusal
 from ..module_utils._formats.values import as_boolean
 from ..module_utils._results import Result, blank
-from ..module_utils._roles.planning import MODULE, ROLES, plan_role
+from ..module_utils._roles.planning import MODULE, plan_role, role_named
 from ..module_utils._roles.table import Role, Step
 from ..module_utils._runner import Mode
 from ..module_utils._sources.options import DownloadOptions
@@ -66,7 +66,7 @@ class ActionModule(ManifestAction):
     def _arguments(
         self, logbook: Logbook, group_defaults: dict[str, Any], own: dict[str, Any], task_vars: dict[str, Any]
     ) -> dict[str, Any]:
-        role = ROLES[logbook.role]
+        role = role_named(logbook.role)
         variables = own["variables"]
         self._read_plan_variables(logbook, variables)
         logbook.strict = as_boolean(own["strict"], "`postboot_strict`")

@@ -123,7 +123,7 @@ version:
   type: str
 """
 
-from ..module_utils._components.eks.vpc_cni import MODULE
+from ..module_utils._components.eks.modules import AWS_NODE as MODULE
 from ..module_utils._main import run_module
 
 

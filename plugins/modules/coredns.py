@@ -123,7 +123,7 @@ cluster_ip:
   type: str
 """
 
-from ..module_utils._components.eks.coredns import MODULE
+from ..module_utils._components.eks.modules import COREDNS as MODULE
 from ..module_utils._main import run_module
 
 

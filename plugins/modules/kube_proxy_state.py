@@ -113,7 +113,7 @@ mode:
   type: str
 """
 
-from ..module_utils._components.eks.kube_proxy import MODULE
+from ..module_utils._components.eks.modules import KUBE_PROXY as MODULE
 from ..module_utils._main import run_module
 
 

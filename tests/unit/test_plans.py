@@ -13,14 +13,14 @@ from ansible_collections.postboot.k8s.plugins.module_utils._errors import InputE
 from ansible_collections.postboot.k8s.plugins.module_utils._kube.parallel import in_parallel
 from ansible_collections.postboot.k8s.plugins.module_utils._kube.wire import PARALLEL_REQUESTS
 from ansible_collections.postboot.k8s.plugins.module_utils._options import Behaviour
-from ansible_collections.postboot.k8s.plugins.module_utils._roles.planning import ROLES
+from ansible_collections.postboot.k8s.plugins.module_utils._roles.planning import ROLES, role_named
 from ansible_collections.postboot.k8s.plugins.plugin_utils._runs.saved_plan import FORMAT, approved_steps
 
 from support.checkout import ROOT
 from support.manifests import config_map
 
 
-@pytest.mark.parametrize("role", ROLES.values(), ids=ROLES)
+@pytest.mark.parametrize("role", map(role_named, ROLES), ids=ROLES)
 def test_the_tasks_of_a_role_are_those_of_its_table(role):
     found = []
     for task in yaml.safe_load((ROOT / "roles" / role.name / "tasks/parts.yml").read_text()):

@@ -24,9 +24,17 @@ from .._results import Result
 from .._runner import Mode, Report, Runner, validate
 from .post_bootstrap import POST_BOOTSTRAP
 from .table import Call, Role, Step
-from .upgrade import UPGRADE
 
-ROLES = {role.name: role for role in (POST_BOOTSTRAP, UPGRADE)}
+ROLES = ("post_bootstrap", "upgrade")
+
+
+def role_named(name: str) -> Role:
+    if name == POST_BOOTSTRAP.name:
+        return POST_BOOTSTRAP
+    # It is the rarer one by far, so the other's runs do not load it.
+    from .upgrade import UPGRADE
+
+    return UPGRADE
 
 
 @secret_record
@@ -60,7 +68,7 @@ def plan_role(module: Interface[RolePlanOptions], arguments: Arguments, mode: Mo
     result = {**_results.blank(), "parts": []}
     try:
         options = validate(module, arguments)
-        role = ROLES[options.role]
+        role = role_named(options.role)
         _check_variables(role, options)
         with Runner(mode) as runner:
             result["parts"] = list(_planned_parts(role, options, runner))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._components import rbac
-from .._components.eks import coredns, kube_proxy
+from .._components.eks.modules import COREDNS, KUBE_PROXY
 from .._components.kubeadm import planner as kubeadm
 from .._components.kubelet import planner as kubelet
 from .._components.upgrade import planner as checks
@@ -32,7 +32,7 @@ STEPS = (
     _following("addon_records", "kubeadm_config", kubeadm.MODULE),
     _following("kubelet", "kubelet_config", kubelet.MODULE),
     _following("rbac", "cluster_rbac", rbac.MODULE),
-    _following("kube_proxy", "kube_proxy_state", kube_proxy.MODULE, checks.way_out("kube_proxy")),
-    _following("coredns", "coredns", coredns.MODULE, checks.way_out("coredns")),
+    _following("kube_proxy", "kube_proxy_state", KUBE_PROXY, checks.way_out("kube_proxy")),
+    _following("coredns", "coredns", COREDNS, checks.way_out("coredns")),
 )
 UPGRADE = Role("upgrade", STEPS, lambda step: "The variables upgrade_*")

@@ -17,7 +17,6 @@ from ..._formats.quantities import quantity
 from ..._installed.coredns import CONFIG_MAP, COREFILE, DEPLOYMENT, NAME, SERVICE, dns_container, image_of
 from ..._kube.cluster import Cluster
 from ..._kube.objects import KUBE_SYSTEM, Object, Ref, new_object
-from ..._module import Module
 from ..coredns import checks, objects
 from ..coredns.planner import plan_coredns
 from ..coredns.serving import check_serving
@@ -37,8 +36,6 @@ _RELOAD = re.compile(r"^\s*reload\b", re.MULTILINE)
 
 
 def plan_managed_coredns(cluster: Cluster, options: OwnedCoreDnsOptions) -> Plan:
-    if options.managed_by == "postboot":
-        return plan_coredns(cluster, options)
     addon = ManagedAddon(cluster, options, NAME, PARTS)
     if options.state == "absent":
         removal = plan_coredns(cluster, options)
@@ -184,6 +181,3 @@ class _Planner:
             self.plan.warnings += checks.foreign_plugins(given)
         set_stub_domains(corefile, stubs)
         return str(corefile)
-
-
-MODULE = Module(OwnedCoreDnsOptions, plan_managed_coredns)

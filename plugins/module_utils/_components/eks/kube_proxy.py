@@ -17,7 +17,6 @@ from ..._installed.kube_proxy import DAEMON_SET, NAME
 from ..._installed.networks.found import installed_plugins
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, ref
-from ..._module import Module
 from ..kube_proxy import checks, objects
 from ..kube_proxy.planner import plan_kube_proxy, report_old_rules
 from ..kube_proxy.settings import wanted_configuration
@@ -38,8 +37,6 @@ _CNI_FOR_NFTABLES = Version(1, 23, 0)
 
 
 def plan_managed_kube_proxy(cluster: Cluster, options: OwnedKubeProxyOptions) -> Plan:
-    if options.managed_by == "postboot":
-        return plan_kube_proxy(cluster, options)
     addon = ManagedAddon(cluster, options, NAME, PARTS)
     if options.state == "absent":
         removal = plan_kube_proxy(cluster, options)
@@ -110,6 +107,3 @@ def _wishes(addon: ManagedAddon, options: OwnedKubeProxyOptions, build: str, cha
 
     if shown:
         yield Wish("the configuration", objects.EKS_CONFIG_MAP, ("f:data", f"f:{_KEY}"), is_met)
-
-
-MODULE = Module(OwnedKubeProxyOptions, plan_managed_kube_proxy)

@@ -13,7 +13,6 @@ from ..._formats.merge import clone, dig, merge, section
 from ..._formats.values import some
 from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, container_of, env_of, ref
-from ..._module import Module
 from ..aws_node import checks, eni_configs, variables
 from ..aws_node.planner import Planner, plan_aws_node
 from ..aws_node.release import CONFIG_MAP
@@ -33,8 +32,6 @@ _PLACES = {MAIN: ("env",), INIT: ("init", "env")}
 
 
 def plan_vpc_cni(cluster: Cluster, options: OwnedAwsNodeOptions) -> Plan:
-    if options.managed_by == "postboot":
-        return plan_aws_node(cluster, options)
     addon = ManagedAddon(cluster, options, NAME, PARTS)
     if options.state == "absent":
         return addon.remove(plan_aws_node(cluster, options))
@@ -146,6 +143,3 @@ def _with_variables(values: Values, changes: Variables) -> Values:
             if value is not None or dig(values, *_PLACES[container], name) is not None:
                 values = merge(values, _setting(container, name, value))
     return values
-
-
-MODULE = Module(OwnedAwsNodeOptions, plan_vpc_cni)

@@ -19,8 +19,8 @@ from ..._kube.cluster import Cluster
 from ..._kube.objects import Object, ref_of
 from ..._module import Module
 from ..coredns.checks import kubeadm_ceiling
-from ..eks.coredns import MODULE as COREDNS_MODULE
-from ..eks.kube_proxy import MODULE as KUBE_PROXY_STATE
+from ..eks.modules import COREDNS as COREDNS_MODULE
+from ..eks.modules import KUBE_PROXY as KUBE_PROXY_STATE
 from ..kubeadm.checks import COREDNS, KUBE_PROXY
 from ..kubeadm.setting_checks import check_settings
 from . import checks, steps
