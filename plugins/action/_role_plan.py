@@ -67,6 +67,8 @@ class ActionModule(ManifestAction):
         self, logbook: Logbook, group_defaults: dict[str, Any], own: dict[str, Any], task_vars: dict[str, Any]
     ) -> dict[str, Any]:
         role = role_named(logbook.role)
+        if "always" in task_vars["ansible_skip_tags"] and any(step.part for step in role.steps):
+            raise InputError("No part has run, because `--skip-tags always` would leave them out. Run it without that.")
         variables = own["variables"]
         self._read_plan_variables(logbook, variables)
         logbook.strict = as_boolean(own["strict"], "`postboot_strict`")

@@ -1,9 +1,21 @@
 ---
-# No filter and no test is used here: each task's fork would load Ansible's whole set of them anew.
+# No task uses a filter or a test: its fork would load Ansible's whole set of them anew.
 - name: Plan, and carry out what is due
   block:
+    # `--list-tags` does not read parts.yml, so it finds the parts' tags here. Skipping one must not skip this task.
     - name: Plan every part
-      tags: [always]
+      tags:
+        - >-
+          {{ ['always',
+              'kubeadm', 'post_bootstrap_kubeadm',
+              'kubelet', 'post_bootstrap_kubelet',
+              'rbac', 'post_bootstrap_rbac',
+              'kube_proxy', 'post_bootstrap_kube_proxy',
+              'addons', 'post_bootstrap_addons',
+              'aws_node', 'post_bootstrap_aws_node',
+              'network_plugin', 'post_bootstrap_network_plugin',
+              'coredns', 'post_bootstrap_coredns',
+             ] | reject('in', ansible_skip_tags) | list }}
       postboot.k8s._role_plan:
         _role:
           name: post_bootstrap
@@ -40,26 +52,3 @@
       tags: [always]
       ansible.builtin.debug:
         msg: "{{ __post_bootstrap_summary.lines }}"
-
-# With these tags, `--list-tags` also shows them, although parts.yml is read only when it is needed.
-- name: Refuse to pass over the parts in silence
-  when: __post_bootstrap_plan == none
-  ansible.builtin.fail:
-    msg: No part has run, because `--skip-tags always` leaves out the role's plan. Run it without that.
-  tags:
-    - post_bootstrap_kubeadm
-    - kubeadm
-    - post_bootstrap_kubelet
-    - kubelet
-    - post_bootstrap_rbac
-    - rbac
-    - post_bootstrap_kube_proxy
-    - kube_proxy
-    - post_bootstrap_addons
-    - addons
-    - post_bootstrap_aws_node
-    - aws_node
-    - post_bootstrap_network_plugin
-    - network_plugin
-    - post_bootstrap_coredns
-    - coredns

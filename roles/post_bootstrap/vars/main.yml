@@ -1,3 +1,0 @@
----
-# Until the first task registers its result.
-__post_bootstrap_plan: null
