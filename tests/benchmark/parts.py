@@ -96,7 +96,7 @@ def fleet(one, other, rounds):
         partial(job, _inventory(cluster, count))
         for job, cluster, count in ((old, one, 100), (new, other, 100), (new, other, 10))
     )
-    before, many, few = in_turn(1, *sides)
+    before, many, few = in_turn(min(rounds, 3), *sides)
     ratios = before.seconds / many.seconds, many.megabytes / before.megabytes
     yield "100 converged clusters: 1.0.0, ours", before, many, "{:.1f}x faster, {:.2f}x the memory".format(*ratios)
     ratios = many.seconds / few.seconds / 10, many.megabytes / few.megabytes

@@ -41,14 +41,18 @@ class Addition:
         return {**place, "path": format_pointer(self.pointer), "item": item, "manager": self.manager}
 
 
+def editors(live: Object) -> list[dict[str, Any]]:
+    """The entries of managedFields that are neither ours nor a controller's."""
+    others = (entry for entry in fields.entries_of(live) if not (entry.get("manager") or "").startswith(fields.MANAGER))
+    return [entry for entry in others if not is_controller(entry)]
+
+
 def additions(manifest: Object, live: Object, ignored: Sequence[Pointer]) -> list[Addition]:
     entries = fields.entries_of(live)
     ours = tree_of(filter(fields.is_ours, entries))
     found: dict[KeyPath, Addition] = {}
-    for entry in entries:
+    for entry in editors(live):
         manager = entry.get("manager") or ""
-        if manager.startswith(fields.MANAGER) or is_controller(entry):
-            continue
         rest = tree_of(other for other in entries if other is not entry)
         for path in _unnamed(entry.get("fieldsV1") or {}, _with_implied_labels(manifest), rest):
             pointer = pointer_of(live, path)

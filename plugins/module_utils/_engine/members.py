@@ -14,7 +14,7 @@ from .._kube.cluster import Cluster
 from .._kube.objects import Object, annotations_of, labels_of, ref_of
 from . import fields, marks
 from .ceded import Pointer, ceding, drops_conversion_webhook, filled_by_controllers, with_last_replicas
-from .drift import Addition, additions
+from .drift import Addition, additions, editors
 from .field_trees import Tree
 from .items import replaced_items
 from .ordering import stage_of
@@ -64,7 +64,7 @@ class Member:
     def drift(self) -> list[Addition]:
         """At adoption it is not clear yet which of kubectl's fields will stay."""
         is_member = marks.APPLIED_DIGEST in annotations_of(self.live)
-        if self.live is None or self.tenure is Tenure.SHARED or not is_member:
+        if self.live is None or self.tenure is Tenure.SHARED or not is_member or not editors(self.live):
             return []
         takeover = self._takeover(self.live)
         live = (

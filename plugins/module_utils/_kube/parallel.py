@@ -11,6 +11,10 @@ from .wire import PARALLEL_REQUESTS
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+# Each worker needs a connection, and its handshake costs as much as several requests.
+_FEW_ITEMS = 12
+_WORKERS_FOR_FEW = 3
+
 
 def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[Outcome]:
     """After a failure nothing more is started, what is under way finishes, and the first error is raised."""
@@ -28,7 +32,8 @@ def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item]) -> list[
             errors.append(error)
             return None
 
-    with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
+    workers = PARALLEL_REQUESTS if len(listed) > _FEW_ITEMS else _WORKERS_FOR_FEW
+    with ThreadPoolExecutor(workers) as pool:
         outcomes = list(pool.map(unless_failed, listed))
     if errors:
         raise errors[0]
