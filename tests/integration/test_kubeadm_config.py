@@ -204,3 +204,9 @@ def test_a_new_pod_range_is_pending_on_every_run_and_gets_no_command(cluster):
         (pending,) = run(cluster, MODULE, config={"networking": {"podSubnet": "10.8.0.0/16"}})["pending"]
         assert "Do not run kubeadm" in pending["reason"]
     assert run(cluster, MODULE, config={"networking": {"podSubnet": "10.244.0.0/16"}}, strict=True)["pending"] == []
+
+
+def test_a_login_in_a_variable_is_not_in_the_diff(cluster):
+    variables = {"HTTPS_PROXY": "http://user:hunter2@proxy.example:3128"}
+    result = run(cluster, "kubeadm_config", api_server={"extra_envs": variables})
+    assert "+value: http://********(new)@proxy.example:3128" in diff_lines(result, "/kubeadm-config")
