@@ -24,7 +24,13 @@ def shared_lab(cluster, tmp_path):
     shutil.rmtree(tmp_path / "lab")
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        pytest.param(path, id=path.name, marks=[] if path.name == "default" else pytest.mark.extended)
+        for path in SCENARIOS
+    ],
+)
 def test_scenario(scenario, shared_lab, cluster, request, tmp_path):
     variables = {"POSTBOOT_LAB_SHARED": 1}
     if any("upstream" in playbook.read_text() for playbook in scenario.glob("*.yml")):

@@ -15,6 +15,16 @@ _EXTENDED = (
     "test_restarts.py::test_a_server_that_is_starting",
     # An install.
     "test_awx_project.py::test_ansible_builder",
+    # Seeded samples that the real programs judge.
+    "test_configuration_differential.py::test_we_refuse_what_the_programs_reject",
+    "test_corefile_answers.py::test_the_cluster_zone_is_served_exactly",
+    # These take over ten seconds each, and `make test` is to stay under ten minutes.
+    "test_audit_role.py::test_slices_of_a_mixed_fleet",
+    "test_execution_paths.py::test_every_module_can_be_shipped",
+    "test_export.py::test_the_file_goes_into_host_vars",
+    "test_limits.py::test_a_manifest_past_a_limit",
+    "test_post_bootstrap.py::test_the_plan_is_one_shipped_module",
+    "test_reuse_example.py::test_the_molecule_scenario",
 )
 _ROLE_FILES = {"test_audit_role.py", "test_post_bootstrap.py", "test_retirement.py", "test_upgrade_role.py"}
 
