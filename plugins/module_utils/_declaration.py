@@ -48,7 +48,9 @@ def parse(declared: type[Declared], arguments: Arguments) -> Declared:
         raise InputError(unknown)
     checked = ArgumentSpecValidator(spec, **getattr(declared, "constraints", {})).validate(dict(arguments))
     if checked.error_messages:
-        raise InputError(f"Bad options: {'; '.join(checked.error_messages)}")
+        # Ansible prints an empty choice as nothing.
+        errors = "; ".join(checked.error_messages).replace(", , got:", ', "", got:')
+        raise InputError(f"Bad options: {errors}")
     return _build(declared, checked.validated_parameters)
 
 

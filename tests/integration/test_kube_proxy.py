@@ -110,7 +110,7 @@ def test_an_image_that_cannot_be_worked_out(cluster, before, options, cause):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"mode": "nftable"}, "must be one of"),
+        ({"mode": "nftable"}, 'must be one of: iptables, ipvs, nftables, "", got: nftable'),
         ({"config": {"mode": "iptable"}}, "Did you mean iptables?"),
         ({"config": {"mode": ["ipvs"]}}, "must be text"),
         ({"config": {"clientConnection": "a"}, "api_server": "a.example:1"}, "Keep it"),
