@@ -38,8 +38,9 @@ def _ticks(timeout: float, longest_pause: float) -> Iterator[None]:
 
 
 def await_kinds(client: Client, kinds: Iterable[tuple[str, str]]) -> None:
+    """The server needs well under a second, and nothing else can go on meanwhile. So this asks often."""
     missing = sorted(kinds)
-    for _ in _ticks(ESTABLISH_TIMEOUT, 0.5):
+    for _ in _ticks(ESTABLISH_TIMEOUT, 0.1):
         client.forget_discovery()
         missing = [pair for pair in missing if client.resource(*pair) is None]
         if not missing:

@@ -23,7 +23,6 @@ from ..api_address import direct_api_url
 from . import cilium_checks
 from . import cilium_values as values
 from .chart import Chart
-from .cilium_adoption import Adoption
 from .helm import render
 from .plugin import Plugin, Request
 
@@ -57,6 +56,9 @@ class Cilium(Plugin):
         enforce(request.plan.verdicts, request.options)
         earlier = _earlier_values(request)
         if request.live and request.live.config and not earlier and PART_OF not in labels_of(request.live.daemon_set):
+            # Needed once in a cluster's life, so other runs do not load it.
+            from .cilium_adoption import Adoption
+
             adoption = Adoption(request, request.live, chart, partial(_rendered, request))
             earlier = adoption.kept_values(installed, installed and self.url(installed))
         earlier = {**values.compatibility_settings(installed, chart.version), **earlier}
