@@ -23,6 +23,7 @@ from ..plugin_utils._manifest_action import ManifestAction
 from ..plugin_utils._runs import mistakes, saved_plan
 from ..plugin_utils._runs.logbook import Logbook, Part
 from ..plugin_utils._runs.opening import judge, situation_of
+from ..plugin_utils._runs.variables import RoleSpec
 
 _PLUGINS = Path(__file__).parents[1]
 _OUR_PLAYBOOKS = _PLUGINS.parent / "playbooks"
@@ -69,8 +70,10 @@ class ActionModule(ManifestAction):
         role = role_named(logbook.role)
         if "always" in task_vars["ansible_skip_tags"] and any(step.part for step in role.steps):
             raise InputError("No part has run, because `--skip-tags always` would leave them out. Run it without that.")
-        variables = own["variables"]
+        spec = RoleSpec(role.name)
+        variables = spec.with_defaults(own["variables"])
         self._read_plan_variables(logbook, variables)
+        spec.check(variables)
         logbook.strict = as_boolean(own["strict"], "`postboot_strict`")
 
         def options(step: Step | None, part: Any = None) -> dict[str, Any]:
@@ -103,7 +106,7 @@ class ActionModule(ManifestAction):
         approved = variables["approved_plan"]
         folders = [os.getcwd(), self._loader.get_basedir()]
         if variables["plan_dir"]:
-            folder = Path(variables["plan_dir"]).expanduser().resolve()
+            folder = Path(str(variables["plan_dir"])).expanduser().resolve()
             is_path = isinstance(approved, str) and approved.strip() and not approved.lstrip().startswith("{")
             if is_path and saved_plan.find(approved, folders) == folder / saved_plan.FILE:
                 # Or a refused run would approve the next one.

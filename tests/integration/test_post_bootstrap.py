@@ -197,6 +197,12 @@ def test_a_refusal_in_the_last_part_stops_the_first(cluster, play):
     assert "coredns: CoreDNS 1.11.1 is older" in summary
 
 
+def test_a_variable_that_is_omitted_has_its_default(cluster, play):
+    omitted = dict.fromkeys((f"post_bootstrap_{name}" for name in ("rbac", "addons", "only", "plan_dir")), "{{ omit }}")
+    done = play(cluster, {**omitted, "post_bootstrap_coredns": {"replicas": 3}})
+    assert {write.name for write in done.writes} == {"coredns"}
+
+
 def test_with_nothing_to_do_the_run_ends_with_its_plan(cluster, play):
     done = play(cluster, {"post_bootstrap_coredns": {"replicas": 2}, "post_bootstrap_rbac": {"rules": []}})
     assert ": CoreDNS]" not in done.output
