@@ -106,6 +106,9 @@ class ActionModule(ManifestAction):
         approved = variables["approved_plan"]
         folders = [os.getcwd(), self._loader.get_basedir()]
         if variables["plan_dir"]:
+            # Ansible's `type: str` accepts anything, and would name a folder True.
+            if isinstance(variables["plan_dir"], (bool, list, dict)):
+                raise InputError(f"`{logbook.role}_plan_dir` must be the path of a folder.")
             folder = Path(str(variables["plan_dir"])).expanduser().resolve()
             is_path = isinstance(approved, str) and approved.strip() and not approved.lstrip().startswith("{")
             if is_path and saved_plan.find(approved, folders) == folder / saved_plan.FILE:

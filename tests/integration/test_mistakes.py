@@ -42,6 +42,8 @@ def play(cluster, tmp_path):
         ({"post_bootstrap_only": ["core_dns"]}, [], "post_bootstrap_only must be one or more of"),
         ({"post_bootstrap_addons": {"name": "a"}}, [], "argument 'post_bootstrap_addons' is of type"),
         ({"post_bootstrap_fail_on_drift": "ture"}, [], "argument 'post_bootstrap_fail_on_drift' is of type"),
+        ({"post_bootstrap_plan_dir": True}, [], "`post_bootstrap_plan_dir` must be the path of a folder"),
+        ({"post_bootstrap_plan_dir": ["plans"]}, [], "`post_bootstrap_plan_dir` must be the path of a folder"),
         ({"postboot_connection": "shop.conf"}, [], "must be dictionaries"),
         ({}, ["-i", "bastion.ini"], "ansible_connection: ssh"),
         ({}, ["-i", "fleet.ini", "--limit", "shop"], "Give shop a postboot_connection"),
